@@ -1,0 +1,34 @@
+package dev.sluice.core.admission;
+
+import dev.sluice.core.quota.Rate;
+import dev.sluice.core.store.Charge;
+import dev.sluice.core.store.Rule;
+import dev.sluice.core.store.Store;
+import java.util.List;
+import java.util.concurrent.ScheduledExecutorService;
+
+/** Admits requests against a store, holding those that may wait. No thread is held and nothing polls. */
+public final class Limiter {
+    private final Store store;
+    private final SlotLines lines = new SlotLines();
+
+    public Limiter(Store store) {
+        this.store = store;
+        store.onSlotFreed(counter -> lines.wake(counter, 1));
+    }
+
+    /**
+     * Prepares one request's admission.
+     *
+     * @param loop a single thread, which runs the admission's timers and its callback
+     */
+    public Admission admission(List<Claim> claims, ScheduledExecutorService loop) {
+        return new Admission(new Ledger(store, claims, loop), lines, loop);
+    }
+
+    /** Takes more units under a charge that was granted before, as debt if they do not fit. */
+    public void chargeDebt(Charge granted, long units) {
+        Rule debt = granted.rule().withMode(Rule.Mode.DEBT).withCost(Math.min(units, Rate.MAX_COUNT));
+        store.charge(List.of(new Charge(granted.counter(), debt)));
+    }
+}

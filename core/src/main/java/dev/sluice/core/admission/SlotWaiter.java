@@ -1,0 +1,143 @@
+package dev.sluice.core.admission;
+
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.sluice.core.admission.Ledger.Entry;
+import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.Verdict;
+import dev.sluice.core.store.Verdict.Outcome;
+import java.util.List;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Takes one request's slots, all or none, standing in line for the one that is full. It asks again when the store
+ * reports a freed slot, or when a lease could have run out, which nobody reports.
+ */
+final class SlotWaiter {
+    private final Ledger ledger;
+    private final List<Entry> slots;
+    private final SlotLines lines;
+    private final ScheduledExecutorService loop;
+    private final Runnable done;
+    private final long arrivedNanos = System.nanoTime();
+    private final AtomicBoolean wakePending = new AtomicBoolean();
+
+    private @Nullable Entry awaited;
+    private @Nullable Future<?> deadline;
+    private @Nullable Future<?> leaseTimer;
+    private boolean asking;
+    private boolean askAgain;
+    private boolean stopped;
+
+    SlotWaiter(Ledger ledger, List<Entry> slots, SlotLines lines, ScheduledExecutorService loop, Runnable done) {
+        this.ledger = ledger;
+        this.slots = slots;
+        this.lines = lines;
+        this.loop = loop;
+        this.done = done;
+    }
+
+    void start() {
+        for (Entry slot : slots) {
+            if (slot.rule().mayWait() && lines.hasWaiters(counter(slot))) {
+                slot.verdict = Verdict.uncounted(slot.claim.charge(), Outcome.EXCEEDED);
+                standInLine(slot);
+                return;
+            }
+        }
+        ask();
+    }
+
+    /** Safe on any thread. */
+    void wake() {
+        if (wakePending.compareAndSet(false, true)) {
+            loop.execute(() -> {
+                wakePending.set(false);
+                ask();
+            });
+        }
+    }
+
+    void cancel() {
+        stopped = true;
+        leaveLine();
+    }
+
+    private void ask() {
+        askAgain = asking;
+        if (!asking && !stopped) {
+            asking = true;
+            ledger.charge(slots, this::answered);
+        }
+    }
+
+    private void answered() {
+        asking = false;
+        List<Entry> full = slots.stream().filter(slot -> slot.verdict.refuses()).toList();
+        if (stopped || full.isEmpty() || !full.stream().allMatch(SlotWaiter::isWorthWaitingFor)) {
+            finish();
+        } else if (awaited == null || !full.contains(awaited)) {
+            standInLine(full.get(0));
+        } else if (askAgain) {
+            ask();
+        } else {
+            cancel(leaseTimer);
+            leaseTimer = loop.schedule(this::ask, awaited.verdict.waitMicros(), MICROSECONDS);
+        }
+    }
+
+    private static boolean isWorthWaitingFor(Entry slot) {
+        return slot.rule().mayWait() && slot.verdict.outcome() == Outcome.EXCEEDED;
+    }
+
+    private void standInLine(Entry slot) {
+        leaveLine();
+        if (!slot.trySit()) {
+            finish();
+            return;
+        }
+        awaited = slot;
+        long waitedMicros = NANOSECONDS.toMicros(System.nanoTime() - arrivedNanos);
+        deadline = loop.schedule(this::giveUp, slot.rule().maxWaitMicros() - waitedMicros, MICROSECONDS);
+        if (lines.join(counter(slot), this)) {
+            // A slot may have come free between the refusal and now.
+            ask();
+        }
+    }
+
+    private void giveUp() {
+        stopped = true;
+        if (!asking) {
+            finish();
+        }
+    }
+
+    private void finish() {
+        cancel();
+        done.run();
+    }
+
+    private void leaveLine() {
+        cancel(deadline);
+        cancel(leaseTimer);
+        if (awaited != null) {
+            awaited.stand();
+            lines.leave(counter(awaited), this, awaited.verdict.remaining());
+            awaited = null;
+        }
+    }
+
+    private static void cancel(@Nullable Future<?> timer) {
+        if (timer != null) {
+            timer.cancel(false);
+        }
+    }
+
+    private static Counter counter(Entry slot) {
+        return slot.claim.charge().counter();
+    }
+}

@@ -1,0 +1,122 @@
+package dev.sluice.core.memory;
+
+import dev.sluice.core.quota.SlidingWindow;
+import dev.sluice.core.store.Receipt;
+import dev.sluice.core.store.Rule;
+import java.util.Arrays;
+
+/**
+ * A log of non-empty slices, oldest first. Each keeps a count and the time of its last grant, and leaves one period
+ * after that time. So a unit never leaves early, and no span of one period holds more than the count.
+ */
+final class SlidingWindowMeter implements Meter {
+    private final Rule rule;
+    private final long now;
+    private final long total;
+    /** Pairs of last grant time and count. */
+    private final long[] log;
+
+    SlidingWindowMeter(Rule rule, long now, long total, long[] log) {
+        this.rule = rule;
+        this.now = now;
+        this.total = total;
+        this.log = log;
+    }
+
+    @Override
+    public long now() {
+        return now;
+    }
+
+    @Override
+    public Meter at(long time, Rule newRule) {
+        if (time < now) {
+            long[] shifted = log.clone();
+            for (int i = 0; i < shifted.length; i += 2) {
+                shifted[i] -= now - time;
+            }
+            return new SlidingWindowMeter(newRule, time, total, shifted);
+        }
+        int first = 0;
+        long left = total;
+        while (first < log.length && log[first] + window().periodMicros() <= time) {
+            left -= log[first + 1];
+            first += 2;
+        }
+        return new SlidingWindowMeter(
+                newRule, time, left, first == 0 ? log : Arrays.copyOfRange(log, first, log.length));
+    }
+
+    @Override
+    public long waitFor(long units) {
+        // No grant comes before the newest one, which keeps waiters in order.
+        long grantAt = Math.max(now, newest());
+        long excess = total + units - window().count();
+        for (int i = 0; excess > 0 && i < log.length; i += 2) {
+            excess -= log[i + 1];
+            grantAt = Math.max(grantAt, log[i] + window().periodMicros());
+        }
+        return grantAt - now;
+    }
+
+    @Override
+    public long remaining() {
+        return newest() > now ? 0 : Math.max(0, window().count() - total);
+    }
+
+    @Override
+    public Meter take(long waitMicros) {
+        long grantAt = grantAt(waitMicros);
+        boolean sameSlice = log.length > 0 && slice(newest()) == slice(grantAt);
+        long[] longer = Arrays.copyOf(log, sameSlice ? log.length : log.length + 2);
+        longer[longer.length - 2] = grantAt;
+        longer[longer.length - 1] += rule.cost();
+        return new SlidingWindowMeter(rule, now, total + rule.cost(), longer);
+    }
+
+    @Override
+    public double mark(long waitMicros) {
+        return (double) slice(grantAt(waitMicros));
+    }
+
+    @Override
+    public Meter giveBack(Receipt receipt) {
+        for (int i = log.length - 2; i >= 0; i -= 2) {
+            if (slice(log[i]) == (long) receipt.mark()) {
+                return without(i, Math.min(rule.cost(), log[i + 1]));
+            }
+        }
+        return this;
+    }
+
+    @Override
+    public long expiresAt() {
+        return log.length == 0 ? now : newest() + window().periodMicros();
+    }
+
+    private Meter without(int index, long units) {
+        long[] smaller = log.clone();
+        smaller[index + 1] -= units;
+        if (smaller[index + 1] == 0) {
+            smaller = Arrays.copyOf(log, log.length - 2);
+            System.arraycopy(log, index + 2, smaller, index, smaller.length - index);
+        }
+        return new SlidingWindowMeter(rule, now, total - units, smaller);
+    }
+
+    private long grantAt(long waitMicros) {
+        return Math.max(now + waitMicros, newest());
+    }
+
+    private long newest() {
+        return log.length == 0 ? now : log[log.length - 2];
+    }
+
+    private long slice(long time) {
+        return time / window().sliceMicros();
+    }
+
+    private SlidingWindow window() {
+        return (SlidingWindow) rule.quota();
+    }
+}

@@ -1,0 +1,22 @@
+package dev.sluice.core.quota;
+
+import java.util.function.LongUnaryOperator;
+
+/** At most {@code count} held at once. A node that stops renewing loses its slots after one lease. */
+public record Slots(long count, long leaseMicros) implements Quota {
+    public Slots {
+        if (leaseMicros < Period.SECOND_MICROS) {
+            throw new IllegalArgumentException("the lease must be at least 1s");
+        }
+    }
+
+    @Override
+    public Quota scaled(LongUnaryOperator scale) {
+        return new Slots(scale.applyAsLong(count), leaseMicros);
+    }
+
+    @Override
+    public String shape() {
+        return "concurrency";
+    }
+}

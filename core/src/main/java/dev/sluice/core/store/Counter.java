@@ -1,0 +1,52 @@
+package dev.sluice.core.store;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.nio.ByteBuffer;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.Comparator;
+
+/**
+ * Names one limit's state for one key value, as 114 bits of SHA-256. Whatever a caller sends, a counter is small and
+ * unambiguous, and the value cannot be read back from it.
+ *
+ * @param tag 18 bits that depend on the value alone, so that one caller's counters share a Redis Cluster slot
+ */
+public record Counter(int tag, int high, long low) implements Comparable<Counter> {
+    private static final ThreadLocal<MessageDigest> SHA_256 = ThreadLocal.withInitial(Counter::newDigest);
+    private static final Comparator<Counter> ORDER = Comparator.comparingLong(Counter::low)
+            .thenComparingInt(Counter::high)
+            .thenComparingInt(Counter::tag);
+
+    /** The counter for these parts taken together; {@code a:b, c} and {@code a, b:c} differ. */
+    public static Counter of(String... parts) {
+        MessageDigest digest = SHA_256.get();
+        for (String part : parts) {
+            digest.update(part.getBytes(UTF_8));
+            // UTF-8 never holds this byte, so no part can contain the separator.
+            digest.update((byte) 0xFF);
+        }
+        ByteBuffer hash = ByteBuffer.wrap(digest.digest());
+        return new Counter(hash.getInt() >>> 14, hash.getInt(), hash.getLong());
+    }
+
+    /** This key value's counter under the limit with the given identity. */
+    public Counter under(Counter limit) {
+        return new Counter(tag, high ^ limit.high, low ^ limit.low);
+    }
+
+    /** Lets hash maps stay fast even on values that were chosen to collide. */
+    @Override
+    public int compareTo(Counter other) {
+        return ORDER.compare(this, other);
+    }
+
+    private static MessageDigest newDigest() {
+        try {
+            return MessageDigest.getInstance("SHA-256");
+        } catch (NoSuchAlgorithmException e) {
+            throw new IllegalStateException("every Java platform has SHA-256", e);
+        }
+    }
+}

@@ -1,0 +1,14 @@
+package dev.sluice.core.store;
+
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+
+/** Keeps counters. Every method may be called from any thread, and none blocks. */
+public interface Store {
+    /** Checks all the charges at one instant, then takes all of them or none. No rule may refuse everything. */
+    CompletableFuture<Decision> charge(List<Charge> charges);
+
+    /** Tells the listener when a slot comes free that a request on this node may be waiting for. */
+    void onSlotFreed(Consumer<Counter> listener);
+}

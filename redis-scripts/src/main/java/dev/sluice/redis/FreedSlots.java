@@ -1,0 +1,58 @@
+package dev.sluice.redis;
+
+import dev.sluice.core.store.Counter;
+import io.lettuce.core.RedisCommandExecutionException;
+import io.lettuce.core.RedisException;
+import io.lettuce.core.pubsub.RedisPubSubAdapter;
+import io.lettuce.core.pubsub.StatefulRedisPubSubConnection;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Hears other nodes announce freed slots. Without it waiters only ask again once a lease, so losing it is no outage. */
+final class FreedSlots {
+    private static final Logger LOG = LoggerFactory.getLogger(FreedSlots.class);
+
+    private final Connector connector;
+    private final Keys keys;
+    private final Consumer<Counter> listener;
+    private @Nullable StatefulRedisPubSubConnection<byte[], byte[]> connection;
+
+    FreedSlots(Connector connector, Keys keys, Consumer<Counter> listener) {
+        this.connector = connector;
+        this.keys = keys;
+        this.listener = listener;
+    }
+
+    /** Subscribes, unless it has. Blocks. */
+    void listen() {
+        if (connection != null && connection.isOpen()) {
+            return;
+        }
+        close();
+        try {
+            connection = connector.connectForMessages();
+            connection.addListener(new RedisPubSubAdapter<>() {
+                @Override
+                public void message(byte[] channel, byte[] key) {
+                    listener.accept(keys.counter(key));
+                }
+            });
+            connection.sync().subscribe(keys.freedChannel());
+        } catch (RedisCommandExecutionException refused) {
+            LOG.warn(
+                    "Redis refused SUBSCRIBE ({}); requests that wait for a slot will be slow to notice other nodes' releases",
+                    refused.getMessage());
+        } catch (RedisException unreachable) {
+            close();
+        }
+    }
+
+    void close() {
+        if (connection != null) {
+            Session.close(connection);
+            connection = null;
+        }
+    }
+}

@@ -1,0 +1,22 @@
+package dev.sluice.redis;
+
+import io.lettuce.core.RedisURI;
+import io.lettuce.core.SslOptions;
+import java.time.Duration;
+import java.util.List;
+
+/**
+ * Where Redis is and how to use it.
+ *
+ * @param uris one server or Sentinel group, or the seeds of a cluster
+ * @param timeout how long Redis may take to answer before it counts as failed
+ * @param expectedNodes how many nodes to assume until Redis has been reached
+ */
+public record RedisSettings(
+        List<RedisURI> uris, boolean cluster, SslOptions ssl, String keyPrefix, Duration timeout, int expectedNodes) {
+    public RedisSettings {
+        if (keyPrefix.isBlank() || keyPrefix.contains("{") || keyPrefix.contains("}")) {
+            throw new IllegalArgumentException("the key prefix must not be empty or contain braces");
+        }
+    }
+}

@@ -1,0 +1,91 @@
+package dev.sluice.redis;
+
+import dev.sluice.core.store.Charge;
+import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.Decision;
+import dev.sluice.core.store.Grant;
+import dev.sluice.core.store.Receipt;
+import dev.sluice.core.store.Store;
+import io.netty.channel.EventLoop;
+import java.security.SecureRandom;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+import java.util.function.LongConsumer;
+
+/** Keeps counters in Redis. While Redis is unavailable, charges fail at once. */
+public final class RedisStore implements Store, AutoCloseable {
+    private final boolean cluster;
+    private final EventLoop loop;
+    private final Link link;
+    private final List<Consumer<Counter>> slotListeners = new CopyOnWriteArrayList<>();
+
+    RedisStore(RedisSettings settings, EventLoop loop, RedisClock clock) {
+        this.cluster = settings.cluster();
+        this.loop = loop;
+        // Lua's numbers hold 53 bits.
+        long nodeId = new SecureRandom().nextLong() >>> 11;
+        Call.Context context = new Call.Context(new Keys(settings.keyPrefix()), clock, nodeId, this::grant);
+        this.link = new Link(settings, context, loop, counter -> slotListeners.forEach(each -> each.accept(counter)));
+        link.start();
+    }
+
+    /**
+     * Connects, or keeps trying in the background if Redis does not answer. Blocks for a few seconds at most.
+     *
+     * @param loop runs the connection and the batching; it must be of the transport that Lettuce prefers here
+     */
+    public static RedisStore open(RedisSettings settings, EventLoop loop) {
+        return new RedisStore(settings, loop, new RedisClock(null));
+    }
+
+    @Override
+    public CompletableFuture<Decision> charge(List<Charge> charges) {
+        return cluster && charges.size() > 1 ? CrossSlot.charge(charges, this::send) : send(charges);
+    }
+
+    @Override
+    public void onSlotFreed(Consumer<Counter> listener) {
+        slotListeners.add(listener);
+    }
+
+    public boolean isAvailable() {
+        return link.isUp();
+    }
+
+    /** Why Redis is unavailable, if it is. */
+    public Optional<String> failure() {
+        return link.isUp() ? Optional.empty() : Optional.of(link.cause());
+    }
+
+    /** The nodes last seen on this Redis, this one among them. */
+    public int nodes() {
+        return link.nodes();
+    }
+
+    /** Reports each call's round trip, in nanoseconds. */
+    public void onLatency(LongConsumer nanos) {
+        link.onLatency(nanos);
+    }
+
+    @Override
+    public void close() {
+        link.close();
+    }
+
+    private CompletableFuture<Decision> send(List<Charge> charges) {
+        Step.Request request = new Step.Request(charges, new CompletableFuture<>());
+        link.submit(request);
+        return request.decision();
+    }
+
+    private Grant grant(Charge charge, Receipt receipt) {
+        if (!charge.rule().takesSlot()) {
+            return () -> link.submit(new Step.Refund(charge, receipt));
+        }
+        link.leases().taken(charge);
+        return () -> loop.execute(() -> link.leases().release(charge.counter()));
+    }
+}

@@ -1,0 +1,77 @@
+package dev.sluice.redis;
+
+import dev.sluice.core.quota.Quota;
+import dev.sluice.core.quota.Rate;
+import dev.sluice.core.quota.SlidingWindow;
+import dev.sluice.core.store.Charge;
+import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.MicroClock;
+import dev.sluice.core.store.Rule;
+import dev.sluice.core.store.Store;
+import dev.sluice.redis.fixture.RedisCluster;
+import dev.sluice.redis.fixture.SentinelGroup;
+import io.lettuce.core.RedisURI;
+import io.lettuce.core.SslOptions;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.nio.NioIoHandler;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Opens stores as a node would. */
+final class Stores {
+    private static final EventLoopGroup LOOPS =
+            new MultiThreadIoEventLoopGroup(2, new DefaultThreadFactory("loop", true), NioIoHandler.newFactory());
+
+    private Stores() {}
+
+    static RedisSettings server(String url) {
+        return settings(List.of(RedisURI.create(url)), false, SslOptions.create());
+    }
+
+    static RedisSettings cluster(RedisCluster cluster) {
+        return settings(
+                cluster.addresses().stream()
+                        .map(address -> RedisURI.create("redis://" + address))
+                        .toList(),
+                true,
+                SslOptions.create());
+    }
+
+    static RedisSettings sentinel(SentinelGroup group) {
+        return server("redis-sentinel://" + group.sentinel().address() + "#" + SentinelGroup.NAME);
+    }
+
+    static RedisSettings settings(List<RedisURI> uris, boolean cluster, SslOptions ssl) {
+        return new RedisSettings(uris, cluster, ssl, "sluice", Duration.ofMillis(250), 1);
+    }
+
+    static RedisStore open(RedisSettings settings) {
+        return RedisStore.open(settings, LOOPS.next());
+    }
+
+    static RedisStore open(RedisSettings settings, MicroClock clock) {
+        return open(settings, new RedisClock(clock));
+    }
+
+    static RedisStore open(RedisSettings settings, RedisClock clock) {
+        return new RedisStore(settings, LOOPS.next(), clock);
+    }
+
+    static List<Charge> charge(String key, Quota quota) {
+        return List.of(new Charge(Counter.of(key), Rule.of(quota)));
+    }
+
+    static Quota perHour(int count) {
+        return new SlidingWindow(Rate.parse(count + "/h"), 60);
+    }
+
+    /** Sends the requests all at once. */
+    static long admitted(Store store, List<Charge> charges, int requests) {
+        return Stream.generate(() -> store.charge(charges)).limit(requests).toList().stream()
+                .filter(answer -> answer.join().admitted())
+                .count();
+    }
+}
