@@ -15,8 +15,14 @@ import java.util.List;
 public record RedisSettings(
         List<RedisURI> uris, boolean cluster, SslOptions ssl, String keyPrefix, Duration timeout, int expectedNodes) {
     public RedisSettings {
-        if (keyPrefix.isBlank() || keyPrefix.contains("{") || keyPrefix.contains("}")) {
-            throw new IllegalArgumentException("the key prefix must not be empty or contain braces");
+        checkKeyPrefix(keyPrefix);
+    }
+
+    public static String checkKeyPrefix(String prefix) {
+        if (prefix.isBlank() || prefix.contains("{") || prefix.contains("}")) {
+            throw new IllegalArgumentException(
+                    "must not be empty or contain braces, which would put every key on one shard");
         }
+        return prefix;
     }
 }

@@ -29,16 +29,20 @@ public final class RedisStore implements Store, AutoCloseable {
         long nodeId = new SecureRandom().nextLong() >>> 11;
         Call.Context context = new Call.Context(new Keys(settings.keyPrefix()), clock, nodeId, this::grant);
         this.link = new Link(settings, context, loop, counter -> slotListeners.forEach(each -> each.accept(counter)));
-        link.start();
     }
 
     /**
-     * Connects, or keeps trying in the background if Redis does not answer. Blocks for a few seconds at most.
+     * Prepares a store without connecting.
      *
      * @param loop runs the connection and the batching; it must be of the transport that Lettuce prefers here
      */
-    public static RedisStore open(RedisSettings settings, EventLoop loop) {
-        return new RedisStore(settings, loop, new RedisClock(null));
+    public RedisStore(RedisSettings settings, EventLoop loop) {
+        this(settings, loop, new RedisClock(null));
+    }
+
+    /** Connects, or keeps trying in the background if Redis does not answer. Blocks for a few seconds at most. */
+    public void start() {
+        link.start();
     }
 
     @Override
@@ -51,6 +55,7 @@ public final class RedisStore implements Store, AutoCloseable {
         slotListeners.add(listener);
     }
 
+    @Override
     public boolean isAvailable() {
         return link.isUp();
     }

@@ -49,7 +49,7 @@ final class Stores {
     }
 
     static RedisStore open(RedisSettings settings) {
-        return RedisStore.open(settings, LOOPS.next());
+        return open(settings, new RedisClock(null));
     }
 
     static RedisStore open(RedisSettings settings, MicroClock clock) {
@@ -57,7 +57,9 @@ final class Stores {
     }
 
     static RedisStore open(RedisSettings settings, RedisClock clock) {
-        return new RedisStore(settings, LOOPS.next(), clock);
+        RedisStore store = new RedisStore(settings, LOOPS.next(), clock);
+        store.start();
+        return store;
     }
 
     static List<Charge> charge(String key, Quota quota) {

@@ -57,6 +57,11 @@ public final class Admission {
         finish();
     }
 
+    /** The verdicts as they stand. */
+    public Decision decision() {
+        return ledger.decision();
+    }
+
     /** The request has been served: frees its slots. */
     public void release() {
         ledger.undo(Rule::takesSlot);
@@ -97,13 +102,7 @@ public final class Admission {
             takeSlots();
             return;
         }
-        timer = loop.schedule(
-                () -> {
-                    rates.forEach(entry -> entry.verdict = entry.verdict.after(wait));
-                    takeSlots();
-                },
-                wait,
-                MICROSECONDS);
+        timer = loop.schedule(this::takeSlots, wait, MICROSECONDS);
     }
 
     private void takeSlots() {

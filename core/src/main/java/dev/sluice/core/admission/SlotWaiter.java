@@ -101,12 +101,15 @@ final class SlotWaiter {
             return;
         }
         awaited = slot;
-        long waitedMicros = NANOSECONDS.toMicros(System.nanoTime() - arrivedNanos);
-        deadline = loop.schedule(this::giveUp, slot.rule().maxWaitMicros() - waitedMicros, MICROSECONDS);
+        deadline = loop.schedule(this::giveUp, slot.rule().maxWaitMicros() - waitedMicros(), MICROSECONDS);
         if (lines.join(counter(slot), this)) {
             // A slot may have come free between the refusal and now.
             ask();
         }
+    }
+
+    private long waitedMicros() {
+        return NANOSECONDS.toMicros(System.nanoTime() - arrivedNanos);
     }
 
     private void giveUp() {
@@ -117,6 +120,9 @@ final class SlotWaiter {
     }
 
     private void finish() {
+        if (awaited != null && !awaited.verdict.isOver()) {
+            awaited.verdict = awaited.verdict.withWait(waitedMicros());
+        }
         cancel();
         done.run();
     }

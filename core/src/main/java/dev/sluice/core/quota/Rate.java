@@ -30,6 +30,14 @@ public record Rate(long count, Period period) {
                 Long.parseLong(parts.group(1)), Period.parse(requireNonNullElse(parts.group(2), parts.group(3))));
     }
 
+    /** Returns the other rate, which must be in this one's period so that both can continue one counter. */
+    public Rate samePeriod(Rate other) {
+        if (!other.period.equals(period) && other.count > 0) {
+            throw new IllegalArgumentException("must be in the limit's own period, " + period);
+        }
+        return withCount(other.count);
+    }
+
     public Rate withCount(long newCount) {
         return new Rate(newCount, period);
     }

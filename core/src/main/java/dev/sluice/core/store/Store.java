@@ -9,6 +9,11 @@ public interface Store {
     /** Checks all the charges at one instant, then takes all of them or none. No rule may refuse everything. */
     CompletableFuture<Decision> charge(List<Charge> charges);
 
+    /** Whether it can decide at present as it is meant to, and not by an outage policy. */
+    default boolean isAvailable() {
+        return true;
+    }
+
     /** Tells the listener when a slot comes free that a request on this node may be waiting for. */
     void onSlotFreed(Consumer<Counter> listener);
 }

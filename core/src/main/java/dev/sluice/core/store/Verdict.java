@@ -52,6 +52,10 @@ public record Verdict(
         return new Verdict(charge, outcome, waitMicros, restored, resetMicros, null);
     }
 
+    public Verdict withWait(long micros) {
+        return new Verdict(charge, outcome, micros, remaining, resetMicros, grant);
+    }
+
     /** The same answer as it stands some time later. */
     public Verdict after(long micros) {
         return new Verdict(

@@ -45,6 +45,11 @@ public final class FailoverStore implements Store {
     }
 
     @Override
+    public boolean isAvailable() {
+        return redis.isAvailable();
+    }
+
+    @Override
     public void onSlotFreed(Consumer<Counter> listener) {
         redis.onSlotFreed(listener);
         local.onSlotFreed(listener);

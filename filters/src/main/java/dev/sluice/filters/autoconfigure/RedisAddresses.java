@@ -1,0 +1,84 @@
+package dev.sluice.filters.autoconfigure;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.filters.config.ConfigException;
+import dev.sluice.filters.config.Settings;
+import dev.sluice.redis.RedisSettings;
+import io.lettuce.core.RedisURI;
+import io.lettuce.core.SslOptions;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.data.redis.autoconfigure.DataRedisConnectionDetails;
+import org.springframework.boot.data.redis.autoconfigure.DataRedisConnectionDetails.Cluster;
+import org.springframework.boot.data.redis.autoconfigure.DataRedisConnectionDetails.Sentinel;
+import org.springframework.boot.data.redis.autoconfigure.DataRedisConnectionDetails.Standalone;
+import org.springframework.boot.data.redis.autoconfigure.DataRedisProperties;
+import org.springframework.boot.ssl.SslBundle;
+import org.springframework.util.StringUtils;
+
+/** Turns Spring Boot's Redis settings into the store's, which has a client of its own. */
+final class RedisAddresses {
+    private RedisAddresses() {}
+
+    static RedisSettings read(
+            DataRedisConnectionDetails details, DataRedisProperties properties, Settings.Storage storage) {
+        if (details.getMasterReplica() != null) {
+            throw new ConfigException(
+                    List.of(
+                            "spring.data.redis.masterreplica cannot follow a failover; give the primary's address, Sentinel or a cluster"));
+        }
+        SslBundle bundle = details.getSslBundle();
+        boolean tls = bundle != null || String.valueOf(properties.getUrl()).startsWith("rediss:");
+        List<RedisURI> uris = servers(details, tls)
+                .map(server -> authenticated(server.withSsl(tls), details.getUsername(), details.getPassword()))
+                .map(server -> server.withClientName(requireNonNullElse(properties.getClientName(), "sluice"))
+                        .build())
+                .toList();
+        SslOptions.Builder ssl = SslOptions.builder();
+        if (bundle != null) {
+            ssl.keyManager(bundle.getManagers().getKeyManagerFactory())
+                    .trustManager(bundle.getManagers().getTrustManagerFactory());
+        }
+        boolean cluster = details.getSentinel() == null && details.getCluster() != null;
+        return new RedisSettings(
+                uris, cluster, ssl.build(), storage.keyPrefix(), storage.timeout(), storage.expectedNodes());
+    }
+
+    private static Stream<RedisURI.Builder> servers(DataRedisConnectionDetails details, boolean tls) {
+        Sentinel sentinel = details.getSentinel();
+        if (sentinel != null) {
+            RedisURI.Builder group = RedisURI.builder()
+                    .withSentinelMasterId(sentinel.getMaster())
+                    .withDatabase(sentinel.getDatabase());
+            sentinel.getNodes()
+                    .forEach(node -> group.withSentinel(authenticated(
+                                    RedisURI.Builder.redis(node.host(), node.port())
+                                            .withSsl(tls),
+                                    sentinel.getUsername(),
+                                    sentinel.getPassword())
+                            .build()));
+            return Stream.of(group);
+        }
+        Cluster cluster = details.getCluster();
+        if (cluster != null) {
+            return cluster.getNodes().stream().map(node -> RedisURI.Builder.redis(node.host(), node.port()));
+        }
+        Standalone server = requireNonNull(details.getStandalone());
+        // Boot reports -1 for a URL without a port.
+        int port = server.getPort() < 0 ? RedisURI.DEFAULT_REDIS_PORT : server.getPort();
+        return Stream.of(RedisURI.Builder.redis(server.getHost(), port).withDatabase(server.getDatabase()));
+    }
+
+    private static RedisURI.Builder authenticated(
+            RedisURI.Builder server, @Nullable String username, @Nullable String password) {
+        if (!StringUtils.hasLength(password)) {
+            return server;
+        }
+        return StringUtils.hasLength(username)
+                ? server.withAuthentication(username, password)
+                : server.withPassword(password);
+    }
+}

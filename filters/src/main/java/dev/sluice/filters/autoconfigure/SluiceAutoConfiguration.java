@@ -1,0 +1,214 @@
+package dev.sluice.filters.autoconfigure;
+
+import dev.sluice.core.admission.Limiter;
+import dev.sluice.filters.bandwidth.BandwidthLimitGatewayFilterFactory;
+import dev.sluice.filters.breaker.CircuitBreakerGatewayFilterFactory;
+import dev.sluice.filters.config.GatewayKeys;
+import dev.sluice.filters.config.Problems;
+import dev.sluice.filters.config.RawConfig;
+import dev.sluice.filters.config.Settings;
+import dev.sluice.filters.key.KeyParser;
+import dev.sluice.filters.limit.ConcurrencyLimitGatewayFilterFactory;
+import dev.sluice.filters.limit.Enforcer;
+import dev.sluice.filters.limit.LimitReader;
+import dev.sluice.filters.limit.LimitWatcher;
+import dev.sluice.filters.limit.RateLimitGatewayFilterFactory;
+import dev.sluice.filters.migration.RequestRateLimiterGatewayFilterFactory;
+import dev.sluice.filters.reply.Replier;
+import dev.sluice.filters.reply.ReplyReader;
+import dev.sluice.filters.reply.RespondGatewayFilterFactory;
+import dev.sluice.filters.reply.StaleResponses;
+import dev.sluice.filters.request.EdgeFilter;
+import dev.sluice.filters.route.ConfiguredRoutes;
+import dev.sluice.filters.route.RouteBuilder;
+import dev.sluice.filters.upstream.AttemptFilter;
+import dev.sluice.filters.upstream.ForwardedHeaders;
+import dev.sluice.filters.upstream.RequestUrlFilter;
+import dev.sluice.filters.upstream.RouteTimeouts;
+import dev.sluice.redis.RedisSettings;
+import java.util.List;
+import java.util.Optional;
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
+import org.springframework.boot.context.properties.ConfigurationPropertiesBindHandlerAdvisor;
+import org.springframework.boot.data.redis.autoconfigure.DataRedisConnectionDetails;
+import org.springframework.boot.data.redis.autoconfigure.DataRedisProperties;
+import org.springframework.cloud.gateway.config.GatewayAutoConfiguration;
+import org.springframework.cloud.gateway.config.HttpClientProperties;
+import org.springframework.cloud.gateway.filter.factory.FallbackHeadersGatewayFilterFactory;
+import org.springframework.cloud.gateway.filter.factory.GatewayFilterFactory;
+import org.springframework.cloud.gateway.handler.FilteringWebHandler;
+import org.springframework.cloud.gateway.handler.predicate.RoutePredicateFactory;
+import org.springframework.cloud.gateway.route.RouteDefinitionLocator;
+import org.springframework.cloud.gateway.support.ConfigurationService;
+import org.springframework.context.ApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.core.env.ConfigurableEnvironment;
+import org.springframework.util.function.SingletonSupplier;
+import org.springframework.web.reactive.DispatcherHandler;
+
+/** Sluice's filters, and the strict route building that they rely on. */
+@AutoConfiguration(before = GatewayAutoConfiguration.class)
+@ConditionalOnProperty(name = GatewayKeys.PREFIX + "enabled", matchIfMissing = true)
+public final class SluiceAutoConfiguration {
+    @Bean
+    static StockBeans sluiceStockBeans() {
+        return new StockBeans();
+    }
+
+    @Bean
+    static ConfigurationPropertiesBindHandlerAdvisor sluiceRouteBinding() {
+        return StockBeans::skippingRoutes;
+    }
+
+    /** Its problems are reported together with those of the routes. */
+    @Bean
+    Settings sluiceSettings(ConfigurableEnvironment environment) {
+        return Settings.read(new RawConfig(environment), new Problems());
+    }
+
+    /** Boot defaults the host to localhost, so only the keys that are set can tell whether Redis is wanted. */
+    @Bean
+    LimitStore sluiceStore(
+            Settings settings,
+            ConfigurableEnvironment environment,
+            ObjectProvider<DataRedisConnectionDetails> details,
+            ObjectProvider<DataRedisProperties> properties) {
+        RedisSettings redis = new RawConfig(environment)
+                .first("spring.data.redis")
+                .map(keys -> {
+                    Problems problems = new Problems();
+                    Optional<RedisSettings> read = problems.about(keys.name())
+                            .attempt(
+                                    keys.place(),
+                                    () -> RedisAddresses.read(
+                                            details.getObject(), properties.getObject(), settings.storage()));
+                    problems.throwIfAny();
+                    return read.orElseThrow();
+                })
+                .orElse(null);
+        return new LimitStore(redis, settings.storage().maxLocalKeys());
+    }
+
+    @Bean
+    RouteBuilder sluiceRouteBuilder(
+            List<RoutePredicateFactory<?>> predicates,
+            List<GatewayFilterFactory<?>> filters,
+            ConfigurationService binding,
+            Settings settings) {
+        return new RouteBuilder(predicates, filters, binding, settings.maxReplayBytes());
+    }
+
+    @Bean
+    ConfiguredRoutes sluiceRoutes(
+            RouteBuilder builder, RouteDefinitionLocator definitions, ConfigurableEnvironment environment) {
+        return new ConfiguredRoutes(builder, definitions, new RawConfig(environment));
+    }
+
+    @Bean
+    EdgeFilter sluiceEdgeFilter(Settings settings) {
+        return new EdgeFilter(settings);
+    }
+
+    @Bean
+    ForwardedHeaders sluiceForwardedHeaders(Settings settings) {
+        return new ForwardedHeaders(settings.clients());
+    }
+
+    @Bean
+    RequestUrlFilter sluiceRequestUrlFilter() {
+        return new RequestUrlFilter();
+    }
+
+    @Bean
+    RouteTimeouts sluiceRouteTimeouts(HttpClientProperties defaults) {
+        return new RouteTimeouts(defaults);
+    }
+
+    @Bean
+    AttemptFilter sluiceAttemptFilter(RouteTimeouts timeouts) {
+        return new AttemptFilter(timeouts);
+    }
+
+    @Bean
+    StaleResponses sluiceStaleResponses() {
+        return new StaleResponses();
+    }
+
+    @Bean
+    ReplyReader sluiceReplyReader(StaleResponses staleResponses) {
+        return new ReplyReader(staleResponses);
+    }
+
+    @Bean
+    Replier sluiceReplier(
+            StaleResponses staleResponses,
+            ObjectProvider<FilteringWebHandler> routeHandler,
+            ObjectProvider<DispatcherHandler> dispatcher) {
+        return new Replier(
+                staleResponses,
+                SingletonSupplier.of(routeHandler::getObject),
+                SingletonSupplier.of(dispatcher::getObject));
+    }
+
+    @Bean
+    LimitReader sluiceLimitReader(
+            Settings settings,
+            ListableBeanFactory beans,
+            ReplyReader replies,
+            ObjectProvider<LimitWatcher.Source> watchers) {
+        return new LimitReader(
+                new KeyParser(settings, beans),
+                replies,
+                settings.storage().onFailure(),
+                watchers.getIfAvailable(() -> (route, name, key) -> LimitWatcher.NONE));
+    }
+
+    @Bean
+    Enforcer sluiceEnforcer(LimitStore store, Replier replier, Settings settings) {
+        return new Enforcer(new Limiter(store.store()), replier, settings.headers());
+    }
+
+    @Bean
+    RateLimitGatewayFilterFactory sluiceRateLimit(LimitReader limits, Enforcer enforcer) {
+        return new RateLimitGatewayFilterFactory(limits, enforcer);
+    }
+
+    @Bean
+    ConcurrencyLimitGatewayFilterFactory sluiceConcurrencyLimit(LimitReader limits, Enforcer enforcer) {
+        return new ConcurrencyLimitGatewayFilterFactory(limits, enforcer);
+    }
+
+    @Bean
+    BandwidthLimitGatewayFilterFactory sluiceBandwidthLimit(LimitReader limits, LimitStore store, Replier replier) {
+        return new BandwidthLimitGatewayFilterFactory(limits, store.store(), replier);
+    }
+
+    @Bean
+    RequestRateLimiterGatewayFilterFactory sluiceRequestRateLimiter(
+            RateLimitGatewayFilterFactory rateLimits, ApplicationContext context) {
+        return new RequestRateLimiterGatewayFilterFactory(rateLimits, context);
+    }
+
+    @Bean
+    CircuitBreakerGatewayFilterFactory sluiceCircuitBreaker(
+            ReplyReader replies, Replier replier, RouteTimeouts timeouts, Settings settings) {
+        return new CircuitBreakerGatewayFilterFactory(replies, replier, timeouts, settings.maxReplayBytes());
+    }
+
+    /** The stock gateway offers it only together with its own breaker. */
+    @Bean
+    @ConditionalOnMissingClass(
+            "org.springframework.cloud.circuitbreaker.resilience4j.ReactiveResilience4JAutoConfiguration")
+    FallbackHeadersGatewayFilterFactory sluiceFallbackHeaders() {
+        return new FallbackHeadersGatewayFilterFactory();
+    }
+
+    @Bean
+    RespondGatewayFilterFactory sluiceRespond() {
+        return new RespondGatewayFilterFactory();
+    }
+}

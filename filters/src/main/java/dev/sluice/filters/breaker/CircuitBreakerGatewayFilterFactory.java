@@ -1,0 +1,68 @@
+package dev.sluice.filters.breaker;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.filters.config.Args;
+import dev.sluice.filters.config.Values;
+import dev.sluice.filters.reply.Replier;
+import dev.sluice.filters.reply.Reply;
+import dev.sluice.filters.reply.ReplyReader;
+import dev.sluice.filters.route.FilterSpec;
+import dev.sluice.filters.route.RouteDraft;
+import dev.sluice.filters.route.SluiceFilterFactory;
+import dev.sluice.filters.upstream.RouteTimeouts;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
+import org.springframework.http.HttpStatus;
+
+/** {@code CircuitBreaker[=name]} */
+public final class CircuitBreakerGatewayFilterFactory implements SluiceFilterFactory {
+    private static final Set<Integer> USUAL_FAILURES = Set.of(500, 502, 503, 504);
+
+    private final ReplyReader replies;
+    private final Replier replier;
+    private final RouteTimeouts timeouts;
+    private final int maxReplayBytes;
+
+    public CircuitBreakerGatewayFilterFactory(
+            ReplyReader replies, Replier replier, RouteTimeouts timeouts, int maxReplayBytes) {
+        this.replies = replies;
+        this.replier = replier;
+        this.timeouts = timeouts;
+        this.maxReplayBytes = maxReplayBytes;
+    }
+
+    @Override
+    public List<String> shortcutFieldOrder() {
+        return List.of("name");
+    }
+
+    @Override
+    public GatewayFilter apply(FilterSpec spec) {
+        Args args = spec.args();
+        RouteDraft route = spec.route();
+        String name = args.get("name", Values::notBlank).orElse(route.id());
+        BreakerSettings settings = BreakerSettings.read(spec, name);
+        Duration longestCall = requireNonNullElse(settings.timeout(), timeouts.response(route.metadata()));
+        Breaker breaker = route.generation()
+                .share(Breaker.class, name, settings, spec, () -> new Breaker(name, settings, longestCall));
+
+        Reply fallback = replies.read(spec, "fallback", HttpStatus.SERVICE_UNAVAILABLE);
+        Set<Integer> failing = USUAL_FAILURES;
+        if (args.has("fallback-uri")) {
+            args.forbid("fallback", "cannot be combined with 'fallbackUri'");
+            fallback = new Reply(
+                    null, args.get("fallback-uri", ReplyReader::target).orElse(null));
+            failing = Set.of();
+        }
+        if (args.has("status-codes")) {
+            failing = Set.copyOf(
+                    args.each("status-codes", text -> Values.status(text).value()));
+        }
+        BreakerFilter.Policy policy = new BreakerFilter.Policy(
+                settings.timeout(), failing, fallback, args.flag("resume-without-error", false));
+        return new BreakerFilter(breaker, policy, replier, maxReplayBytes);
+    }
+}

@@ -1,0 +1,69 @@
+package dev.sluice.filters.config;
+
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.springframework.core.NestedExceptionUtils;
+
+/** Collects what is wrong with a configuration, so that all of it can be reported at once. */
+public final class Problems {
+    private record Problem(Place place, String text) {}
+
+    private final Set<Problem> found;
+    private final String subject;
+
+    public Problems() {
+        this(new LinkedHashSet<>(), "");
+    }
+
+    private Problems(Set<Problem> found, String subject) {
+        this.found = found;
+        this.subject = subject;
+    }
+
+    /** The same collection, with later messages introduced by a narrower subject. */
+    public Problems about(String narrower) {
+        return new Problems(found, subject + narrower + ": ");
+    }
+
+    public void add(Place place, String message) {
+        found.add(new Problem(place, place + ": " + subject + message));
+    }
+
+    public void unknown(Place place, String kind, String name, Collection<String> known) {
+        add(place, "unknown " + kind + " '" + name + "'" + Suggestions.forName(name, known));
+    }
+
+    /** Runs a step of reading, and notes its exception as a problem at the given place. */
+    public <T> Optional<T> attempt(Place place, Supplier<T> step) {
+        try {
+            return Optional.of(step.get());
+        } catch (RuntimeException e) {
+            Throwable cause = e instanceof IllegalArgumentException ? e : NestedExceptionUtils.getMostSpecificCause(e);
+            add(place, String.valueOf(cause.getMessage()).lines().findFirst().orElse(cause.toString()));
+            return Optional.empty();
+        }
+    }
+
+    /** Whether nothing has been found under this subject. */
+    public boolean isEmpty() {
+        return found.stream().noneMatch(problem -> problem.text().contains(": " + subject));
+    }
+
+    public List<String> lines() {
+        return found.stream()
+                .sorted(Comparator.comparingInt(problem -> problem.place().line()))
+                .map(Problem::text)
+                .toList();
+    }
+
+    public void throwIfAny() {
+        if (!found.isEmpty()) {
+            throw new ConfigException(lines());
+        }
+    }
+}

@@ -1,0 +1,133 @@
+package dev.sluice.filters.config;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.core.memory.MemoryStore;
+import dev.sluice.core.store.OnStoreFailure;
+import dev.sluice.redis.RedisSettings;
+import java.net.URI;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The {@code sluice.*} settings, checked. */
+public record Settings(
+        Clients clients,
+        Users users,
+        Storage storage,
+        HeaderStyle headers,
+        int maxReplayBytes,
+        Deadlines deadlines,
+        Duration drainDelay,
+        @Nullable String adminToken,
+        boolean accessLog) {
+
+    public record Clients(AddressRanges<Boolean> trustedProxies, String addressHeader, int ipv6Prefix) {}
+
+    public record Users(
+            @Nullable String header,
+            @Nullable URI jwkSetUri,
+            @Nullable String secret,
+            @Nullable String issuer,
+            List<String> audiences) {
+        public boolean verifiesTokens() {
+            return jwkSetUri != null || secret != null;
+        }
+    }
+
+    public record Storage(
+            Duration timeout, OnStoreFailure onFailure, int expectedNodes, String keyPrefix, int maxLocalKeys) {}
+
+    /** How long a client may take to send its headers, leave a body stalled, or leave a connection idle. */
+    public record Deadlines(Duration headers, Duration stalledBody, Duration idle) {}
+
+    public enum HeaderStyle {
+        ALL,
+        IETF,
+        LEGACY,
+        NONE
+    }
+
+    public static Settings read(RawConfig config, Problems problems) {
+        Args args = new Args(config.merged("sluice"), problems.about("sluice"));
+        Clients clients = clients(args);
+        Settings settings = new Settings(
+                clients,
+                users(args, clients),
+                storage(args),
+                args.get("headers", Values.choice(HeaderStyle.class)).orElse(HeaderStyle.ALL),
+                args.get("max-replay-size", Settings::replayBytes).orElse(1 << 20),
+                new Deadlines(
+                        args.get("client.header-timeout", Values::timeout).orElse(Duration.ofSeconds(20)),
+                        args.get("client.stall-timeout", Values::timeout).orElse(Duration.ofSeconds(60)),
+                        args.get("client.idle-timeout", Values::timeout).orElse(Duration.ofSeconds(75))),
+                args.get("drain-delay", Values::duration).orElse(Duration.ofSeconds(5)),
+                args.get("admin.token", Values::notBlank).orElse(null),
+                args.flag("access-log", false));
+        args.reportUnknown("setting");
+        return settings;
+    }
+
+    private static Clients clients(Args args) {
+        AddressRanges<Boolean> proxies = new AddressRanges<>();
+        args.each("trusted-proxies", AddressRanges::parse).forEach(range -> proxies.put(range, true));
+        if (proxies.isEmpty()) {
+            args.forbid("client-ip-header", "is believed only from sluice.trusted-proxies, which is empty");
+        }
+        return new Clients(
+                proxies,
+                args.get("client-ip-header", Values::headerName).orElse("X-Forwarded-For"),
+                args.get("ipv6-prefix", Values.integer(1, 128)).orElse(64));
+    }
+
+    private static Users users(Args args, Clients clients) {
+        Users users = new Users(
+                args.get("user.header", Values::headerName).orElse(null),
+                args.get("user.jwt.jwk-set-uri", Settings::webAddress).orElse(null),
+                args.get("user.jwt.secret", Settings::signingSecret).orElse(null),
+                args.get("user.jwt.issuer", Values::notBlank).orElse(null),
+                args.each("user.jwt.audience", Values::notBlank));
+        if (clients.trustedProxies().isEmpty()) {
+            args.forbid("user.header", "is believed only from sluice.trusted-proxies, which is empty");
+        }
+        if (args.has("user.jwt.jwk-set-uri")) {
+            args.forbid("user.jwt.secret", "cannot be combined with user.jwt.jwk-set-uri");
+        } else if (!args.has("user.jwt.secret")) {
+            args.forbid("user.jwt.issuer", "needs user.jwt.jwk-set-uri or user.jwt.secret");
+            args.forbid("user.jwt.audience", "needs user.jwt.jwk-set-uri or user.jwt.secret");
+        }
+        return users;
+    }
+
+    private static Storage storage(Args args) {
+        return new Storage(
+                args.get("store-timeout", Values::timeout).orElse(Duration.ofMillis(250)),
+                args.get("on-store-failure", Values.choice(OnStoreFailure.class))
+                        .orElse(OnStoreFailure.LOCAL),
+                args.get("expected-nodes", Values.integer(1, 100_000)).orElse(1),
+                args.get("key-prefix", RedisSettings::checkKeyPrefix).orElse("sluice"),
+                args.get("max-local-keys", Values.integer(1, Integer.MAX_VALUE)).orElse(MemoryStore.DEFAULT_MAX_KEYS));
+    }
+
+    private static int replayBytes(String text) {
+        long bytes = Values.bytes(text);
+        if (bytes > 1 << 29) {
+            throw new IllegalArgumentException("must be at most 512MB");
+        }
+        return (int) bytes;
+    }
+
+    private static URI webAddress(String text) {
+        if (!text.matches("(?i)https?://.+")) {
+            throw new IllegalArgumentException("'" + text + "' is not an http or https URL");
+        }
+        return URI.create(text);
+    }
+
+    private static String signingSecret(String text) {
+        if (text.getBytes(UTF_8).length < 32) {
+            throw new IllegalArgumentException("must be at least 32 bytes long, as HS256 requires");
+        }
+        return text;
+    }
+}

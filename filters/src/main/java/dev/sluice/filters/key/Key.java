@@ -1,0 +1,24 @@
+package dev.sluice.filters.key;
+
+import dev.sluice.core.store.Counter;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A key expression's value for one request.
+ *
+ * @param values one for each part; the client's address stands in for a missing one
+ * @param missing the first part that the request lacks, if any
+ */
+public record Key(List<String> values, @Nullable String missing, Counter counter) {
+    /** The text that exemptions and overrides match, or null if none may: a stand-in is no key, and a+b is ambiguous. */
+    public @Nullable String text() {
+        if (missing != null) {
+            return null;
+        }
+        if (values.size() == 1) {
+            return values.get(0);
+        }
+        return values.stream().anyMatch(value -> value.contains("+")) ? null : String.join("+", values);
+    }
+}

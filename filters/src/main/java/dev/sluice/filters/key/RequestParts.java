@@ -1,0 +1,86 @@
+package dev.sluice.filters.key;
+
+import dev.sluice.filters.request.Rejection;
+import dev.sluice.filters.request.RequestState;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
+import org.springframework.http.HttpCookie;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.server.PathContainer;
+import org.springframework.util.StringUtils;
+import org.springframework.web.server.ServerWebExchange;
+
+/** The key parts that stand in the request itself. */
+final class RequestParts {
+    private RequestParts() {}
+
+    static KeyPart header(String name) {
+        return exchange -> single(exchange.getRequest().getHeaders().get(name), "header", name);
+    }
+
+    static KeyPart trustedHeader(String name) {
+        KeyPart header = header(name);
+        return exchange -> RequestState.of(exchange).client().peerIsTrusted() ? header.read(exchange) : null;
+    }
+
+    static KeyPart query(String name) {
+        return exchange -> single(exchange.getRequest().getQueryParams().get(name), "parameter", name);
+    }
+
+    static KeyPart cookie(String name) {
+        return exchange -> {
+            List<HttpCookie> cookies = exchange.getRequest().getCookies().getOrDefault(name, List.of());
+            return single(cookies.stream().map(HttpCookie::getValue).toList(), "cookie", name);
+        };
+    }
+
+    static KeyPart pathVariable(String name) {
+        return exchange -> nonEmpty(
+                ServerWebExchangeUtils.getUriTemplateVariables(exchange).get(name));
+    }
+
+    /** Without port, case or a final dot, none of which makes another host. */
+    static @Nullable String host(ServerWebExchange exchange) {
+        InetSocketAddress host = exchange.getRequest().getHeaders().getHost();
+        return host == null
+                ? null
+                : nonEmpty(StringUtils.trimTrailingCharacter(host.getHostString(), '.')
+                        .toLowerCase(Locale.ROOT));
+    }
+
+    /** As the Path predicate sees it: decoded, without parameters or a trailing slash. */
+    static String path(ServerWebExchange exchange) {
+        StringJoiner path = new StringJoiner("/", "/", "");
+        for (PathContainer.Element element :
+                RequestState.of(exchange).original().getPath().elements()) {
+            if (element instanceof PathContainer.PathSegment segment
+                    && !segment.valueToMatch().isEmpty()) {
+                path.add(segment.valueToMatch());
+            }
+        }
+        return path.toString();
+    }
+
+    static @Nullable String nonEmpty(@Nullable String value) {
+        return value == null || value.isEmpty() ? null : value;
+    }
+
+    /** Two different values are refused, because the upstream might serve the one that was not charged. */
+    private static @Nullable String single(@Nullable List<String> values, String kind, String name) {
+        if (values == null || values.isEmpty()) {
+            return null;
+        }
+        for (int i = 1; i < values.size(); i++) {
+            if (!Objects.equals(values.get(i), values.get(0))) {
+                throw new Rejection(
+                        HttpStatus.BAD_REQUEST, "The " + kind + " '" + name + "' was sent with different values.");
+            }
+        }
+        return nonEmpty(values.get(0));
+    }
+}

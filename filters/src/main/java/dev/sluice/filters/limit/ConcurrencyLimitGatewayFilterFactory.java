@@ -1,0 +1,61 @@
+package dev.sluice.filters.limit;
+
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.sluice.core.quota.Slots;
+import dev.sluice.filters.config.Args;
+import dev.sluice.filters.config.Values;
+import dev.sluice.filters.route.FilterSpec;
+import dev.sluice.filters.route.SluiceFilterFactory;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
+
+/** {@code ConcurrencyLimit=max[,key]} */
+public final class ConcurrencyLimitGatewayFilterFactory implements SluiceFilterFactory {
+    private static final long DEFAULT_LEASE_MICROS = SECONDS.toMicros(10);
+    private static final int MAX_SLOTS = 100_000_000;
+
+    private final LimitReader limits;
+    private final Enforcer enforcer;
+
+    public ConcurrencyLimitGatewayFilterFactory(LimitReader limits, Enforcer enforcer) {
+        this.limits = limits;
+        this.enforcer = enforcer;
+    }
+
+    @Override
+    public List<String> shortcutFieldOrder() {
+        return List.of("max", "key");
+    }
+
+    @Override
+    public GatewayFilter apply(FilterSpec spec) {
+        Args args = spec.args();
+        int max = args.require("max", Values.integer(0, MAX_SLOTS)).orElse(MAX_SLOTS);
+        Slots slots = args.get("lease", text -> new Slots(max, MICROSECONDS.convert(Values.duration(text))))
+                .orElse(new Slots(max, DEFAULT_LEASE_MICROS));
+        Terms terms = new Terms(
+                "concurrency",
+                slots,
+                "max",
+                tier -> new Slots(tier.get("max", Values.integer(0, MAX_SLOTS)).orElse(max), slots.leaseMicros()),
+                1,
+                null,
+                Terms.Excess.REFUSED,
+                adaptiveRange(args, Math.max(1, max)));
+        return new LimitFilter(List.of(limits.read(spec, terms, Manners.USUAL)), enforcer);
+    }
+
+    private static AdaptiveCap.@Nullable Range adaptiveRange(Args args, int max) {
+        if (!args.flag("adaptive", false)) {
+            args.forbid("min", "has no effect without 'adaptive: true'");
+            return null;
+        }
+        if (args.flag("shadow", false)) {
+            args.forbid("adaptive", "cannot be a shadow: the cap is found by holding requests back");
+        }
+        return new AdaptiveCap.Range(args.get("min", Values.integer(1, max)).orElse(1), max);
+    }
+}

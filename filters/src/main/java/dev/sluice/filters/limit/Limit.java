@@ -1,0 +1,68 @@
+package dev.sluice.filters.limit;
+
+import dev.sluice.core.admission.Claim;
+import dev.sluice.core.admission.WaitingRoom;
+import dev.sluice.core.store.Charge;
+import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.Rule;
+import dev.sluice.filters.key.Key;
+import dev.sluice.filters.key.KeyExpression;
+import dev.sluice.filters.key.KeyPart;
+import dev.sluice.filters.reply.Reply;
+import dev.sluice.filters.request.Rejection;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.web.server.ServerWebExchange;
+
+/**
+ * One limit on one route.
+ *
+ * @param identity what its counters depend on: a limit with another identity starts afresh
+ * @param costHeader the response header that reports a request's true cost
+ */
+public record Limit(
+        String name,
+        Counter identity,
+        KeyExpression key,
+        OnMissingKey onMissingKey,
+        Tiers tiers,
+        @Nullable String costHeader,
+        NodeShare node,
+        Reply onLimit,
+        Manners manners,
+        LimitWatcher watcher) {
+
+    public enum OnMissingKey {
+        IP,
+        DENY,
+        ALLOW
+    }
+
+    /** What a limit keeps on this node, for all the routes that share it. */
+    public record NodeShare(WaitingRoom room, @Nullable AdaptiveCap cap) {}
+
+    /** One request's claim under this limit. */
+    public record Demand(Limit limit, Key key, Claim claim) {}
+
+    /** All that {@link #demand} reads. */
+    public List<KeyPart> parts() {
+        return Stream.concat(key.parts().stream(), Stream.ofNullable(tiers.plan()))
+                .toList();
+    }
+
+    /** Null if the request is free of this limit. Throws {@link Rejection} if its key is ambiguous or required. */
+    public @Nullable Demand demand(ServerWebExchange exchange) {
+        Key value = key.read(exchange);
+        Rule rule = tiers.ruleFor(value, exchange);
+        if (rule == null || (value.missing() != null && onMissingKey == OnMissingKey.ALLOW)) {
+            return null;
+        }
+        if (value.missing() != null && onMissingKey == OnMissingKey.DENY) {
+            throw new Rejection(
+                    manners.missingKeyStatus(),
+                    "The limit '" + name + "' needs '" + value.missing() + "', which this request lacks.");
+        }
+        return new Demand(this, value, new Claim(new Charge(value.counter().under(identity), rule), node.room()));
+    }
+}

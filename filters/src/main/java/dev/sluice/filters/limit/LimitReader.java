@@ -1,0 +1,167 @@
+package dev.sluice.filters.limit;
+
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
+
+import dev.sluice.core.admission.WaitingRoom;
+import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.OnStoreFailure;
+import dev.sluice.core.store.Rule;
+import dev.sluice.filters.config.Args;
+import dev.sluice.filters.config.Suggestions;
+import dev.sluice.filters.config.Values;
+import dev.sluice.filters.key.KeyExpression;
+import dev.sluice.filters.key.KeyParser;
+import dev.sluice.filters.limit.Limit.NodeShare;
+import dev.sluice.filters.limit.Limit.OnMissingKey;
+import dev.sluice.filters.reply.Reply;
+import dev.sluice.filters.reply.ReplyReader;
+import dev.sluice.filters.route.FilterSpec;
+import dev.sluice.filters.route.RouteDraft;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.springframework.http.HttpStatus;
+
+/** Reads the arguments that all limits share. */
+public final class LimitReader {
+    private static final Duration MAX_WAIT = Duration.ofHours(1);
+    private static final int DEFAULT_MAX_QUEUE = 1000;
+
+    private final KeyParser keys;
+    private final ReplyReader replies;
+    private final OnStoreFailure onStoreFailure;
+    private final LimitWatcher.Source watchers;
+
+    public LimitReader(
+            KeyParser keys, ReplyReader replies, OnStoreFailure onStoreFailure, LimitWatcher.Source watchers) {
+        this.keys = keys;
+        this.replies = replies;
+        this.onStoreFailure = onStoreFailure;
+        this.watchers = watchers;
+    }
+
+    public Limit read(FilterSpec spec, Terms terms, Manners manners) {
+        Args args = spec.args();
+        RouteDraft route = spec.route();
+        Optional<String> givenName = args.get("name", LimitReader::name);
+        boolean shared = args.flag("shared", false);
+        if (shared && !args.has("name")) {
+            args.problem("a shared limit needs a 'name', by which other routes refer to it");
+        }
+        KeyExpression key = readKey(spec, shared ? givenName.orElse("") : route.id());
+        Rule rule = readRule(args, terms);
+        String name = givenName.orElseGet(() -> derivedName(spec, rule, key, terms));
+        OnMissingKey onMissingKey =
+                args.get("on-missing-key", Values.choice(OnMissingKey.class)).orElse(OnMissingKey.IP);
+        Tiers tiers = new Tiers(args, rule, terms, keys);
+        int maxQueue = args.get("max-queue", Values.integer(1, 10_000_000)).orElse(DEFAULT_MAX_QUEUE);
+        Reply onLimit = replies.read(spec, "on-limit", HttpStatus.TOO_MANY_REQUESTS);
+        forbidIgnored(args, terms, rule, onMissingKey);
+
+        boolean unique = route.addLimit(name, key);
+        if (!unique && args.problems().isEmpty()) {
+            args.problem("this route has two limits named '" + name + "'; give each its own 'name'");
+        }
+        String scope = shared ? "" : route.id();
+        Object definition = Arrays.asList(
+                terms.label(),
+                rule,
+                key.names(),
+                onMissingKey,
+                tiers.definition(),
+                terms.costHeader(),
+                terms.adaptive(),
+                maxQueue,
+                onLimit);
+        Supplier<NodeShare> fresh = () -> new NodeShare(
+                new WaitingRoom(maxQueue), terms.adaptive() == null ? null : new AdaptiveCap(terms.adaptive()));
+        NodeShare node = unique
+                ? route.generation().share(NodeShare.class, shared ? name : scope + "/" + name, definition, spec, fresh)
+                : fresh.get();
+        Counter identity = Counter.of(scope, name, key.toString(), rule.quota().shape());
+        return new Limit(
+                name,
+                identity,
+                key,
+                onMissingKey,
+                tiers,
+                terms.costHeader(),
+                node,
+                onLimit,
+                manners,
+                watchers.watch(route.id(), name, key));
+    }
+
+    private KeyExpression readKey(FilterSpec spec, String routeValue) {
+        KeyExpression key = spec.args()
+                .get("key", text -> keys.parse(text, routeValue))
+                .orElseGet(() -> keys.parse("ip", routeValue));
+        Set<String> captured = spec.route().pathVariables();
+        for (String part : key.names()) {
+            String variable = part.replaceFirst("^path-var:", "");
+            if (!variable.equals(part) && !captured.contains(variable) && !spec.isDefault()) {
+                spec.args()
+                        .problem("key: no predicate of this route captures {" + variable + "}"
+                                + Suggestions.forName(variable, captured));
+            }
+        }
+        return key;
+    }
+
+    private Rule readRule(Args args, Terms terms) {
+        Rule.Mode mode = args.flag("shadow", false) ? Rule.Mode.SHADOW : Rule.Mode.ENFORCE;
+        Duration maxWait = args.get("max-wait", LimitReader::maxWait).orElse(terms.excess().maxWait);
+        if (mode == Rule.Mode.SHADOW && terms.excess() == Terms.Excess.SLOWED) {
+            // So that it reports each transfer that it would have slowed.
+            maxWait = Duration.ZERO;
+        }
+        OnStoreFailure onFailure = args.get("on-store-failure", Values.choice(OnStoreFailure.class))
+                .orElse(onStoreFailure);
+        Rule rule = new Rule(terms.quota(), terms.cost(), MICROSECONDS.convert(maxWait), mode, onFailure);
+        Terms.checkCost(rule, args);
+        return rule;
+    }
+
+    private static void forbidIgnored(Args args, Terms terms, Rule rule, OnMissingKey onMissingKey) {
+        if (terms.excess() == Terms.Excess.SLOWED) {
+            Stream.of("max-wait", "max-queue", "on-limit")
+                    .forEach(name ->
+                            args.forbid(name, "does not apply: this limit slows a transfer and never refuses it"));
+        } else if (rule.maxWaitMicros() == 0
+                && (!args.has("max-wait")
+                        || args.get("max-wait", LimitReader::maxWait).isPresent())) {
+            args.forbid("max-queue", "has no effect without a 'max-wait'");
+        }
+        if (!rule.isEnforced()) {
+            args.forbid("on-limit", "is never used by a shadow limit");
+            if (onMissingKey == OnMissingKey.DENY) {
+                args.forbid("on-missing-key", "cannot be deny on a shadow limit, which never refuses");
+            }
+        }
+    }
+
+    /** Never from the count or the position, so that changing either keeps the counters. */
+    private static String derivedName(FilterSpec spec, Rule rule, KeyExpression key, Terms terms) {
+        return (spec.isDefault() ? "default-" : "") + (rule.isEnforced() ? "" : "shadow-")
+                + key.toString().replaceAll("[^\\w.]+", "-") + "-" + terms.label();
+    }
+
+    private static String name(String text) {
+        if (!text.matches("\\w[\\w .:+-]{0,63}")) {
+            throw new IllegalArgumentException("'" + text
+                    + "' must be up to 64 ASCII letters, digits, spaces or . : + - _, since it is sent in headers");
+        }
+        return text;
+    }
+
+    private static Duration maxWait(String text) {
+        Duration wait = Values.duration(text);
+        if (wait.compareTo(MAX_WAIT) > 0) {
+            throw new IllegalArgumentException("must be at most 1h");
+        }
+        return wait;
+    }
+}

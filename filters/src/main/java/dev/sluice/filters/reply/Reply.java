@@ -1,0 +1,27 @@
+package dev.sluice.filters.reply;
+
+import java.net.URI;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An {@code on-limit} or a {@code fallback}.
+ *
+ * @param stale if set, first try the last good response that is no older than this
+ * @param action what to do otherwise; null for the default refusal
+ */
+public record Reply(@Nullable Duration stale, @Nullable Action action) {
+    public static final Reply DEFAULT = new Reply(null, null);
+
+    public sealed interface Action permits Fixed, ToService, ToPath {}
+
+    /** The same request, to another service. */
+    public record ToService(URI service) implements Action {}
+
+    /** The request, to the route for another path. It may name path variables. */
+    public record ToPath(String path) implements Action {}
+
+    public boolean forwards() {
+        return action instanceof ToService || action instanceof ToPath;
+    }
+}

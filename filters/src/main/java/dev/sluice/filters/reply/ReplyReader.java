@@ -1,0 +1,133 @@
+package dev.sluice.filters.reply;
+
+import dev.sluice.filters.config.Args;
+import dev.sluice.filters.config.Node;
+import dev.sluice.filters.config.Values;
+import dev.sluice.filters.route.FilterSpec;
+import java.net.URI;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpMethod;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.HttpStatusCode;
+import org.springframework.http.MediaType;
+
+/** Reads a reply's arguments. */
+public final class ReplyReader {
+    private static final List<String> FIXED_ARGUMENTS = List.of("status", "body", "content-type", "headers", "methods");
+    private static final List<String> FRAMING = List.of("content-length", "transfer-encoding");
+    private static final List<String> METHODS =
+            Arrays.stream(HttpMethod.values()).map(HttpMethod::name).toList();
+
+    private final StaleResponses staleResponses;
+
+    public ReplyReader(StaleResponses staleResponses) {
+        this.staleResponses = staleResponses;
+    }
+
+    public Reply read(FilterSpec spec, String argument, HttpStatus defaultStatus) {
+        Reply reply = spec.args()
+                .map(
+                        argument,
+                        args -> new Reply(
+                                args.get("stale", Values::duration).orElse(null), action(args, defaultStatus)))
+                .orElse(Reply.DEFAULT);
+        if (reply.stale() != null) {
+            spec.route().addHelper(new StaleRecorder(staleResponses, spec.route()));
+        }
+        return reply;
+    }
+
+    /** Reads {@code forward}'s value: a service or a path. */
+    public static Reply.Action target(String text) {
+        if (text.startsWith("/") || text.startsWith("forward:/")) {
+            String path = text.substring(text.indexOf('/'));
+            if (!path.matches("(/([\\w.~!$&'()*+,;=:@-]|%\\p{XDigit}{2}|\\{[\\w-]+})*)+")) {
+                throw new IllegalArgumentException("'" + text + "' is not a path; the request keeps its own query");
+            }
+            return new Reply.ToPath(path);
+        }
+        if (!text.matches("(?i)(https?|wss?|lb)://[^/?#]+/?")) {
+            throw new IllegalArgumentException(
+                    "'" + text
+                            + "' is neither a /path nor a service such as http://host:8080 or lb://name; a service gets the request's own path");
+        }
+        return new Reply.ToService(URI.create(text));
+    }
+
+    /** The arguments that replies and Respond have in common. */
+    static Fixed response(Args args, HttpStatusCode defaultStatus) {
+        HttpStatusCode status = args.get("status", Values::status).orElse(defaultStatus);
+        String body = args.get("body", text -> text).orElse(null);
+        Map<String, String> headers = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+        if (body != null && !body.isEmpty()) {
+            headers.put(HttpHeaders.CONTENT_TYPE, "text/plain;charset=UTF-8");
+            if (Set.of(204, 205, 304).contains(status.value())) {
+                args.forbid("body", "cannot be sent with status " + status.value());
+            }
+        }
+        args.map("headers", ReplyReader::headers).ifPresent(headers::putAll);
+        args.get("content-type", ReplyReader::mediaType).ifPresent(type -> headers.put(HttpHeaders.CONTENT_TYPE, type));
+        return new Fixed(status, body, headers, Set.of());
+    }
+
+    private static Map<String, String> headers(Args args) {
+        Map<String, String> headers = new HashMap<>();
+        for (Node header : args.all()) {
+            args.parse(header, value -> {
+                        if (FRAMING.contains(Values.headerName(header.name()).toLowerCase(Locale.ROOT))) {
+                            throw new IllegalArgumentException("is set by the gateway");
+                        }
+                        return Values.headerValue(value);
+                    })
+                    .ifPresent(value -> headers.put(header.name(), value));
+        }
+        return headers;
+    }
+
+    private static Reply.@Nullable Action action(Args args, HttpStatus defaultStatus) {
+        boolean hasFixedPart = FIXED_ARGUMENTS.stream().filter(args::has).count() > 0;
+        boolean redirects = args.has("redirect");
+        if (args.has("forward")) {
+            Stream.concat(FIXED_ARGUMENTS.stream(), Stream.of("redirect"))
+                    .forEach(name -> args.forbid(name, "cannot be combined with 'forward'"));
+            return args.get("forward", ReplyReader::target).orElse(null);
+        }
+        if (!redirects && !hasFixedPart) {
+            return null;
+        }
+        Fixed fixed = response(args, redirects ? HttpStatus.FOUND : defaultStatus);
+        if (redirects && !fixed.status().is3xxRedirection()) {
+            args.forbid("status", "must be a 3xx for a redirect");
+        }
+        args.get("redirect", url -> URI.create(Values.notBlank(url)).toASCIIString())
+                .ifPresent(url -> fixed.headers().put(HttpHeaders.LOCATION, url));
+        // A stand-in must not be cached as if it were the real thing.
+        fixed.headers().putIfAbsent(HttpHeaders.CACHE_CONTROL, "no-store");
+        return new Fixed(fixed.status(), fixed.body(), fixed.headers(), methods(args, fixed.status()));
+    }
+
+    /** A success answers only reads unless told otherwise, so that no write is faked. */
+    private static Set<HttpMethod> methods(Args args, HttpStatusCode status) {
+        if (!status.is2xxSuccessful()) {
+            args.forbid("methods", "applies only to a 2xx status");
+            return Set.of();
+        }
+        Set<HttpMethod> methods = new HashSet<>(List.of(HttpMethod.GET, HttpMethod.HEAD));
+        methods.addAll(args.each("methods", name -> HttpMethod.valueOf(Values.oneOf(name, METHODS))));
+        return methods;
+    }
+
+    private static String mediaType(String text) {
+        return MediaType.parseMediaType(Values.headerValue(text)).toString();
+    }
+}

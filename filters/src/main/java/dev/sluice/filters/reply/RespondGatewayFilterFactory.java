@@ -1,0 +1,38 @@
+package dev.sluice.filters.reply;
+
+import dev.sluice.filters.route.FilterSpec;
+import dev.sluice.filters.route.SluiceFilterFactory;
+import java.util.List;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
+import org.springframework.cloud.gateway.filter.NettyWriteResponseFilter;
+import org.springframework.cloud.gateway.filter.OrderedGatewayFilter;
+import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.server.reactive.ServerHttpResponse;
+import reactor.core.publisher.Mono;
+
+/** {@code Respond=status[,body]}: ends a route with a fixed response. */
+public final class RespondGatewayFilterFactory implements SluiceFilterFactory {
+    @Override
+    public List<String> shortcutFieldOrder() {
+        return List.of("status", "body");
+    }
+
+    @Override
+    public boolean shortcutEndsInText() {
+        return true;
+    }
+
+    @Override
+    public GatewayFilter apply(FilterSpec spec) {
+        Fixed response = ReplyReader.response(spec.args(), HttpStatus.OK);
+        // It writes where an upstream's body would be written: after the route's filters, wherever it is listed.
+        GatewayFilter filter = (exchange, chain) -> {
+            ServerWebExchangeUtils.setAlreadyRouted(exchange);
+            ServerHttpResponse outgoing = exchange.getResponse();
+            return chain.filter(exchange)
+                    .then(Mono.defer(() -> outgoing.isCommitted() ? Mono.empty() : response.write(outgoing)));
+        };
+        return new OrderedGatewayFilter(filter, NettyWriteResponseFilter.WRITE_RESPONSE_FILTER_ORDER);
+    }
+}

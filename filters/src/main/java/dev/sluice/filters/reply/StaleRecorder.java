@@ -1,0 +1,143 @@
+package dev.sluice.filters.reply;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.filters.key.KeyExpression;
+import dev.sluice.filters.key.KeyPart;
+import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.route.RouteDraft;
+import io.netty.buffer.ByteBufUtil;
+import java.io.ByteArrayOutputStream;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.reactivestreams.Publisher;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
+import org.springframework.cloud.gateway.filter.GatewayFilterChain;
+import org.springframework.cloud.gateway.filter.NettyWriteResponseFilter;
+import org.springframework.core.Ordered;
+import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.core.io.buffer.NettyDataBufferFactory;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpMethod;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/** Copies a route's good responses as they stream to the client, where the rules for shared caches allow it. */
+final class StaleRecorder implements GatewayFilter, Ordered {
+    private static final Set<String> FORBIDDING =
+            Set.of("private", "no-store", "no-cache", "must-revalidate", "proxy-revalidate", "s-maxage");
+    /** These describe one exchange, not the resource. */
+    private static final Pattern NOT_KEPT =
+            Pattern.compile("(?i)transfer-encoding|age|(x-)?ratelimit.*|access-control-.*");
+
+    private final StaleResponses responses;
+    private final String routeId;
+    private final List<KeyExpression> callerKeys;
+
+    StaleRecorder(StaleResponses responses, RouteDraft route) {
+        this.responses = responses;
+        this.routeId = route.id();
+        this.callerKeys = route.callerKeys();
+    }
+
+    /** Outside the filters that rewrite or cache a body, so that it sees what the client sees. */
+    @Override
+    public int getOrder() {
+        return NettyWriteResponseFilter.WRITE_RESPONSE_FILTER_ORDER - 10;
+    }
+
+    @Override
+    public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
+        if (!HttpMethod.GET.equals(exchange.getRequest().getMethod())) {
+            return chain.filter(exchange);
+        }
+        return KeyPart.whenPrepared(
+                callerKeys.stream().flatMap(key -> key.parts().stream()).toList(), exchange, () -> {
+                    StaleResponses.Lookup lookup = responses.begin(
+                            exchange,
+                            routeId,
+                            callerKeys.stream().map(key -> key.read(exchange)).toList());
+                    return chain.filter(exchange.mutate()
+                            .response(new Copier(exchange, lookup))
+                            .build());
+                });
+    }
+
+    private static List<String> tokens(HttpHeaders headers, String name) {
+        return headers.getOrEmpty(name).stream()
+                .flatMap(value -> Arrays.stream(value.split(",")))
+                .map(token -> token.split("=", 2)[0].strip().toLowerCase(Locale.ROOT))
+                .toList();
+    }
+
+    private final class Copier extends ServerHttpResponseDecorator {
+        private final RequestState state;
+        private final StaleResponses.Lookup lookup;
+        private @Nullable ByteArrayOutputStream copy = new ByteArrayOutputStream();
+
+        Copier(ServerWebExchange exchange, StaleResponses.Lookup lookup) {
+            super(exchange.getResponse());
+            this.state = RequestState.of(exchange);
+            this.lookup = lookup;
+        }
+
+        @Override
+        public Mono<Void> writeWith(Publisher<? extends DataBuffer> body) {
+            List<String> directives = tokens(getHeaders(), HttpHeaders.CACHE_CONTROL);
+            List<String> vary = tokens(getHeaders(), HttpHeaders.VARY);
+            if (!mayKeep(directives, vary)) {
+                return super.writeWith(body);
+            }
+            HttpHeaders kept = new HttpHeaders();
+            getHeaders().forEach((name, values) -> {
+                if (!NOT_KEPT.matcher(name).matches()) {
+                    kept.addAll(name, values);
+                }
+            });
+            String age = requireNonNullElse(getHeaders().getFirst(HttpHeaders.AGE), "");
+            Duration ageAtArrival = Duration.ofSeconds(age.matches("\\d{1,9}") ? Long.parseLong(age) : 0);
+            Runnable keep = () -> {
+                if (copy != null) {
+                    responses.keep(
+                            lookup,
+                            vary,
+                            new StaleResponses.Entry(
+                                    kept, copy.toByteArray(), directives.contains("public"), ageAtArrival));
+                }
+            };
+            return super.writeWith(
+                    body instanceof Mono<? extends DataBuffer> whole
+                            ? whole.doOnNext(this::append).doOnSuccess(done -> keep.run())
+                            : Flux.from(body).doOnNext(this::append).doOnComplete(keep));
+        }
+
+        private boolean mayKeep(List<String> directives, List<String> vary) {
+            return HttpStatus.OK.equals(getStatusCode())
+                    && !state.isAnsweredByGateway()
+                    && getHeaders().getContentLength() <= StaleResponses.MAX_BODY_BYTES
+                    && !getHeaders().containsHeader(HttpHeaders.SET_COOKIE)
+                    && !vary.contains("*")
+                    && Collections.disjoint(directives, FORBIDDING)
+                    && !tokens(lookup.requestHeaders(), HttpHeaders.CACHE_CONTROL)
+                            .contains("no-store")
+                    && (directives.contains("public") || !lookup.hasCredentials());
+        }
+
+        private void append(DataBuffer part) {
+            if (copy != null && copy.size() + part.readableByteCount() <= StaleResponses.MAX_BODY_BYTES) {
+                copy.writeBytes(ByteBufUtil.getBytes(NettyDataBufferFactory.toByteBuf(part)));
+            } else {
+                copy = null;
+            }
+        }
+    }
+}

@@ -1,0 +1,26 @@
+package dev.sluice.filters.request;
+
+import io.netty.util.NetUtil;
+import java.net.Inet4Address;
+import java.net.InetAddress;
+
+/**
+ * Who sent a request.
+ *
+ * @param peer the other end of the socket
+ * @param address the client: the peer, or whoever a trusted peer names
+ */
+public record Client(InetAddress peer, boolean peerIsTrusted, InetAddress address) {
+    /** The address as a key: for IPv6, the network that counts as one client. */
+    public static String key(InetAddress address, int ipv6Prefix) {
+        if (address instanceof Inet4Address) {
+            return address.getHostAddress();
+        }
+        byte[] network = address.getAddress();
+        for (int i = 0; i < network.length; i++) {
+            int bitsKept = Math.min(8, Math.max(0, ipv6Prefix - 8 * i));
+            network[i] &= (byte) (0xFF00 >> bitsKept);
+        }
+        return NetUtil.bytesToIpAddress(network) + "/" + ipv6Prefix;
+    }
+}

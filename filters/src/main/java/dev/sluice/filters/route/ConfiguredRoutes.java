@@ -1,0 +1,109 @@
+package dev.sluice.filters.route;
+
+import dev.sluice.filters.config.Args;
+import dev.sluice.filters.config.GatewayKeys;
+import dev.sluice.filters.config.Node;
+import dev.sluice.filters.config.Problems;
+import dev.sluice.filters.config.RawConfig;
+import dev.sluice.filters.config.Settings;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.cloud.gateway.filter.OrderedGatewayFilter;
+import org.springframework.cloud.gateway.route.Route;
+import org.springframework.cloud.gateway.route.RouteDefinition;
+import org.springframework.cloud.gateway.route.RouteDefinitionLocator;
+import org.springframework.cloud.gateway.route.RouteLocator;
+import reactor.core.publisher.Flux;
+
+/** Takes the place of the stock RouteDefinitionRouteLocator: the configuration's routes, then those from other sources. */
+public final class ConfiguredRoutes implements RouteLocator {
+    private static final Logger LOG = LoggerFactory.getLogger(ConfiguredRoutes.class);
+
+    private record Loaded(
+            List<Route> routes,
+            Collection<Node> defaultFilters,
+            Generation generation,
+            Map<RouteDefinition, Optional<Route>> defined) {}
+
+    private final RouteBuilder builder;
+    private final RouteDefinitionLocator definitions;
+    private volatile Loaded loaded;
+
+    /** Throws {@link ConfigException} with every problem in the configuration. */
+    public ConfiguredRoutes(RouteBuilder builder, RouteDefinitionLocator definitions, RawConfig config) {
+        this.builder = builder;
+        this.definitions = definitions;
+        this.loaded = load(builder, config, null);
+    }
+
+    /** Takes all the routes of this configuration, or throws and keeps the present ones. */
+    public synchronized void reload(RawConfig config) {
+        loaded = load(builder, config, loaded.generation());
+    }
+
+    /** The routes that stand in the configuration. */
+    public List<Route> configured() {
+        return loaded.routes();
+    }
+
+    @Override
+    public Flux<Route> getRoutes() {
+        return Flux.defer(() -> Flux.fromIterable(configured()))
+                .concatWith(definitions.getRouteDefinitions().collectList().flatMapIterable(this::build));
+    }
+
+    /** A route's own filters of one type, in order. */
+    public static <T> Stream<T> filtersOf(Route route, Class<T> type) {
+        return route.getFilters().stream()
+                .map(filter -> filter instanceof OrderedGatewayFilter ordered ? ordered.getDelegate() : filter)
+                .filter(type::isInstance)
+                .map(type::cast);
+    }
+
+    private static Loaded load(RouteBuilder builder, RawConfig config, @Nullable Generation previous) {
+        Problems problems = new Problems();
+        Settings.read(config, problems);
+        GatewayKeys.check(config, problems);
+        Generation generation = new Generation(config, previous);
+        Collection<Node> defaultFilters = list(config, GatewayKeys.DEFAULT_FILTERS, problems);
+        Map<String, Route> routes = new LinkedHashMap<>();
+        for (Node entry : list(config, GatewayKeys.ROUTES, problems)) {
+            builder.build(entry, defaultFilters, generation, problems).ifPresent(route -> {
+                if (routes.putIfAbsent(route.getId(), route) != null) {
+                    problems.add(entry.place(), "route '" + route.getId() + "': another route has the same id");
+                }
+            });
+        }
+        problems.throwIfAny();
+        return new Loaded(List.copyOf(routes.values()), defaultFilters, generation, new HashMap<>());
+    }
+
+    private static Collection<Node> list(RawConfig config, String key, Problems problems) {
+        return config.first(key).map(node -> Args.itemsOf(node, problems)).orElse(List.of());
+    }
+
+    /** Discovery repeats its definitions on every heartbeat, so each is built once. */
+    private synchronized List<Route> build(List<RouteDefinition> current) {
+        loaded.defined().keySet().retainAll(new HashSet<>(current));
+        return current.stream()
+                .flatMap(definition -> loaded.defined().computeIfAbsent(definition, this::build).stream())
+                .toList();
+    }
+
+    private Optional<Route> build(RouteDefinition definition) {
+        Problems problems = new Problems();
+        Optional<Route> route =
+                builder.build(DefinitionNodes.of(definition), loaded.defaultFilters(), loaded.generation(), problems);
+        problems.lines().forEach(problem -> LOG.error("A route is left out: {}", problem));
+        return route.filter(built -> problems.lines().isEmpty());
+    }
+}

@@ -1,0 +1,40 @@
+package dev.sluice.filters.route;
+
+import dev.sluice.filters.config.Args;
+import dev.sluice.filters.config.Node;
+import dev.sluice.filters.config.Values;
+import dev.sluice.filters.upstream.RouteTimeouts;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** A route's metadata, shaped as the stock gateway binds it, with its timeouts checked and in milliseconds. */
+final class Metadata {
+    private Metadata() {}
+
+    static Map<String, Object> read(Args args) {
+        Map<String, Object> metadata = entries(args.node());
+        for (String timeout : List.of(RouteTimeouts.RESPONSE, RouteTimeouts.CONNECT)) {
+            args.get(timeout, Metadata::millis).ifPresent(millis -> metadata.put(timeout, millis));
+        }
+        args.map("cors", RouteCors::read).ifPresent(cors -> metadata.put(RouteCors.METADATA_KEY, cors));
+        return metadata;
+    }
+
+    private static int millis(String text) {
+        return text.matches("-\\d+")
+                ? -1
+                : (int) Math.min(Integer.MAX_VALUE, Values.timeout(text).toMillis());
+    }
+
+    private static Map<String, Object> entries(Node node) {
+        Map<String, Object> entries = new LinkedHashMap<>();
+        node.children().forEach(child -> entries.put(child.name(), valueOf(child)));
+        node.items().forEach(item -> entries.put(String.valueOf(entries.size()), valueOf(item)));
+        return entries;
+    }
+
+    private static Object valueOf(Node node) {
+        return node.value() == null ? entries(node) : node.value();
+    }
+}

@@ -1,0 +1,128 @@
+package dev.sluice.filters.route;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.core.store.Counter;
+import dev.sluice.filters.config.Args;
+import dev.sluice.filters.config.Node;
+import dev.sluice.filters.config.Problems;
+import dev.sluice.filters.config.Values;
+import java.net.URI;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
+import org.springframework.cloud.gateway.filter.factory.GatewayFilterFactory;
+import org.springframework.cloud.gateway.handler.predicate.RoutePredicateFactory;
+import org.springframework.cloud.gateway.route.Route;
+import org.springframework.cloud.gateway.support.ConfigurationService;
+
+/** Builds one route from its entry in the configuration. */
+public final class RouteBuilder {
+    private static final List<String> SCHEMES =
+            List.of("http", "https", "ws", "wss", "lb", "forward", "no", "fn", "stream");
+    /** Filters that answer by themselves or choose another URL, so that a route with {@code no://op} is no dead end. */
+    private static final Pattern ANSWERING = Pattern.compile(
+            "(?i)(Respond|RedirectTo|SetStatus|SetRequestUri|RequestHeaderToRequestUri)\\b.*", Pattern.DOTALL);
+
+    private static final Pattern VARIABLE = Pattern.compile("\\{\\*?([\\w-]+)[}:]");
+
+    private final PredicateBuilder predicates;
+    private final FilterBuilder filters;
+
+    public RouteBuilder(
+            List<RoutePredicateFactory<?>> predicateFactories,
+            List<GatewayFilterFactory<?>> filterFactories,
+            ConfigurationService binding,
+            int maxReplayBytes) {
+        StockBinder binder = new StockBinder(binding);
+        this.predicates = new PredicateBuilder(predicateFactories, binder);
+        this.filters = new FilterBuilder(filterFactories, binder, maxReplayBytes);
+    }
+
+    /** Empty for a route that is switched off or has no usable uri. */
+    Optional<Route> build(Node entry, Collection<Node> defaultFilters, Generation generation, Problems all) {
+        String id = new Args(entry, all).get("id", Values::notBlank).orElseGet(() -> derivedId(entry));
+        Problems problems = all.about("route '" + id + "'");
+        Args args = new Args(entry, problems);
+        args.has("id");
+        Optional<URI> uri = args.require("uri", RouteBuilder::uri);
+        int order = args.get("order", Values.integer(Integer.MIN_VALUE, Integer.MAX_VALUE))
+                .orElse(0);
+        Map<String, Object> metadata = args.find("metadata")
+                .map(node -> Metadata.read(new Args(node, problems)))
+                .orElse(Map.of());
+        Collection<Node> predicateEntries = args.items("predicates");
+        Collection<Node> filterEntries = args.items("filters");
+        boolean enabled = args.flag("enabled", true);
+        args.reportUnknown("key");
+        if (!enabled) {
+            return Optional.empty();
+        }
+
+        RoutePredicate predicate = predicates.build(id, predicateEntries, problems);
+        RouteDraft draft = new RouteDraft(id, metadata, variables(predicateEntries), generation);
+        List<GatewayFilter> built =
+                filters.build(draft, defaultFilters, all.about("default-filters"), filterEntries, problems);
+        if (uri.filter(target -> target.getScheme().equals("no")).isPresent()
+                && Stream.concat(defaultFilters.stream(), filterEntries.stream())
+                        .noneMatch(RouteBuilder::answers)) {
+            args.problem("uri is no://op but no filter responds; add one such as Respond=200,ok");
+        }
+        return uri.map(target -> Route.async()
+                .id(id)
+                .uri(target)
+                .order(order)
+                .metadata(metadata)
+                .asyncPredicate(predicate)
+                .replaceFilters(built)
+                .build());
+    }
+
+    public static URI uri(String text) {
+        URI uri = URI.create(text.strip());
+        String scheme = requireNonNullElse(uri.getScheme(), "").toLowerCase(Locale.ROOT);
+        boolean local = List.of("forward", "fn", "stream").contains(scheme);
+        if (!SCHEMES.contains(scheme) || (!local && !uri.getSchemeSpecificPart().matches("(\\w+:)?//[^/].*"))) {
+            throw new IllegalArgumentException(
+                    "'" + text + "' is not an address such as http://host:8080, lb://name or no://op");
+        }
+        return uri;
+    }
+
+    private static boolean answers(Node filter) {
+        Node name = requireNonNullElse(filter.child("name"), filter);
+        return ANSWERING.matcher(String.valueOf(name.value())).matches();
+    }
+
+    private static Set<String> variables(Collection<Node> predicateEntries) {
+        Set<String> names = new TreeSet<>();
+        for (Node predicate : predicateEntries) {
+            predicate.forEachValue((path, leaf) -> VARIABLE.matcher(String.valueOf(leaf.value()))
+                    .results()
+                    .forEach(variable -> names.add(variable.group(1))));
+        }
+        return names;
+    }
+
+    /** The same on every node, so that they share the route's counters. */
+    private static String derivedId(Node entry) {
+        List<String> parts = new ArrayList<>();
+        for (String key : List.of("uri", "predicates")) {
+            Optional.ofNullable(entry.child(key))
+                    .ifPresent(node -> node.forEachValue((path, leaf) -> parts.add(String.valueOf(leaf.value()))));
+        }
+        return "route-"
+                + HexFormat.of()
+                        .toHexDigits(Counter.of(parts.toArray(String[]::new)).low())
+                        .substring(0, 12);
+    }
+}

@@ -1,0 +1,36 @@
+package dev.sluice.filters.route;
+
+import dev.sluice.filters.config.Args;
+import dev.sluice.filters.config.Values;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cloud.gateway.route.Route;
+import org.springframework.web.cors.CorsConfiguration;
+
+/** The CORS rules in a route's {@code metadata.cors}. */
+public final class RouteCors {
+    static final String METADATA_KEY = "sluice.cors";
+
+    private RouteCors() {}
+
+    public static @Nullable CorsConfiguration of(Route route) {
+        return (CorsConfiguration) route.getMetadata().get(METADATA_KEY);
+    }
+
+    static CorsConfiguration read(Args args) {
+        CorsConfiguration cors = new CorsConfiguration();
+        args.each("allowed-origins", Values::notBlank).forEach(cors::addAllowedOrigin);
+        args.each("allowed-origin-patterns", Values::notBlank).forEach(cors::addAllowedOriginPattern);
+        args.each("allowed-methods", Values::headerName).forEach(cors::addAllowedMethod);
+        args.each("allowed-headers", Values::headerName).forEach(cors::addAllowedHeader);
+        args.each("exposed-headers", Values::headerName).forEach(cors::addExposedHeader);
+        args.get("max-age", Values.whole(-1, Integer.MAX_VALUE)).ifPresent(cors::setMaxAge);
+        if (args.flag("allow-credentials", false)) {
+            cors.setAllowCredentials(true);
+        }
+        args.problems().attempt(args.node().place(), () -> {
+            cors.validateAllowCredentials();
+            return cors;
+        });
+        return cors;
+    }
+}

@@ -1,0 +1,66 @@
+package dev.sluice.filters.route;
+
+import dev.sluice.filters.key.KeyExpression;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
+
+/** A route while its filters are being built: what they may know of it, and of each other. */
+public final class RouteDraft {
+    private final String id;
+    private final Map<String, Object> metadata;
+    private final Set<String> pathVariables;
+    private final Generation generation;
+    private final Set<String> limitNames = new HashSet<>();
+    private final List<KeyExpression> callerKeys = new ArrayList<>();
+    private final Map<Class<?>, GatewayFilter> helpers = new LinkedHashMap<>();
+
+    RouteDraft(String id, Map<String, Object> metadata, Set<String> pathVariables, Generation generation) {
+        this.id = id;
+        this.metadata = metadata;
+        this.pathVariables = pathVariables;
+        this.generation = generation;
+    }
+
+    public String id() {
+        return id;
+    }
+
+    public Map<String, Object> metadata() {
+        return metadata;
+    }
+
+    /** The variables that the route's Path and Host patterns capture. */
+    public Set<String> pathVariables() {
+        return pathVariables;
+    }
+
+    public Generation generation() {
+        return generation;
+    }
+
+    /** Returns false if the route already has a limit of this name. */
+    public boolean addLimit(String name, KeyExpression key) {
+        callerKeys.add(key);
+        return limitNames.add(name);
+    }
+
+    /** The keys of all the route's limits; complete once the route is built. */
+    public List<KeyExpression> callerKeys() {
+        return callerKeys;
+    }
+
+    /** Adds an ordered filter that another one depends on. The route gets one of each class. */
+    public void addHelper(GatewayFilter helper) {
+        helpers.putIfAbsent(helper.getClass(), helper);
+    }
+
+    Collection<GatewayFilter> helpers() {
+        return helpers.values();
+    }
+}

@@ -1,0 +1,42 @@
+package dev.sluice.filters.upstream;
+
+import dev.sluice.filters.request.Rejection;
+import io.netty.channel.ConnectTimeoutException;
+import java.net.ConnectException;
+import java.net.NoRouteToHostException;
+import java.net.UnknownHostException;
+import java.time.Duration;
+import javax.net.ssl.SSLHandshakeException;
+import org.springframework.http.HttpStatus;
+
+/** An upstream that could not be reached, broke off or was late. Retry recognises the cause. */
+public final class UpstreamException extends Rejection {
+    private UpstreamException(HttpStatus status, String reason, Throwable cause) {
+        super(status, reason, cause);
+    }
+
+    public static UpstreamException broken(Throwable cause) {
+        if (cause instanceof ConnectTimeoutException) {
+            return new UpstreamException(
+                    HttpStatus.GATEWAY_TIMEOUT, "The upstream did not accept a connection in time.", cause);
+        }
+        return new UpstreamException(HttpStatus.BAD_GATEWAY, "The connection to the upstream failed.", cause);
+    }
+
+    static UpstreamException late(Duration timeout) {
+        return new UpstreamException(
+                HttpStatus.GATEWAY_TIMEOUT,
+                "The upstream did not answer in time.",
+                new org.springframework.cloud.gateway.support.TimeoutException(
+                        "no response within " + timeout.toMillis() + " ms"));
+    }
+
+    /** Whether it is certain that no byte of the request reached the upstream. */
+    boolean isBeforeSending() {
+        Throwable cause = getCause();
+        return cause instanceof ConnectException
+                || cause instanceof UnknownHostException
+                || cause instanceof NoRouteToHostException
+                || cause instanceof SSLHandshakeException;
+    }
+}

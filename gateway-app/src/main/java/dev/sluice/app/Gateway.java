@@ -1,0 +1,25 @@
+package dev.sluice.app;
+
+import dev.sluice.app.admin.AdminConfiguration;
+import dev.sluice.app.config.ConfigFile;
+import dev.sluice.app.forward.ForwardingConfiguration;
+import dev.sluice.app.routing.RoutingConfiguration;
+import dev.sluice.app.server.ServerConfiguration;
+import org.springframework.boot.SpringApplication;
+import org.springframework.boot.SpringBootConfiguration;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.context.annotation.Import;
+
+/** The Spring application. */
+@SpringBootConfiguration(proxyBeanMethods = false)
+@EnableAutoConfiguration
+@Import({RoutingConfiguration.class, ForwardingConfiguration.class, ServerConfiguration.class, AdminConfiguration.class
+})
+class Gateway {
+    static void serve(ConfigFile file) {
+        SpringApplication application = new SpringApplication(Gateway.class);
+        application.setLogStartupInfo(false);
+        application.addInitializers(context -> context.getBeanFactory().registerSingleton("configFile", file));
+        application.run(file.arguments());
+    }
+}

@@ -1,0 +1,14 @@
+package dev.sluice.app.admin;
+
+import dev.sluice.filters.autoconfigure.LimitStore;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+
+/** The admin port. */
+@Configuration(proxyBeanMethods = false)
+public class AdminConfiguration {
+    @Bean
+    StoreHealth storeHealthIndicator(LimitStore store) {
+        return new StoreHealth(store);
+    }
+}

@@ -1,0 +1,23 @@
+package dev.sluice.app.config;
+
+import dev.sluice.filters.config.ConfigException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The user's file, and the properties given beside it. */
+public record ConfigFile(Path path, List<String> overrides) {
+    /** Throws {@link ConfigException} if the file cannot be read. */
+    public String[] arguments() {
+        if (!Files.isRegularFile(path) || !Files.isReadable(path)) {
+            throw new ConfigException(
+                    List.of(path + ": " + (Files.exists(path) ? "not a readable file" : "no such file")));
+        }
+        String formatHint = path.toString().matches(".*\\.(ya?ml|properties)") ? "" : "[.yml]";
+        List<String> arguments = new ArrayList<>(overrides);
+        arguments.add("--spring.config.location[0]=classpath:sluice-defaults.yml");
+        arguments.add("--spring.config.location[1]=file:" + path.toAbsolutePath() + formatHint);
+        return arguments.toArray(String[]::new);
+    }
+}

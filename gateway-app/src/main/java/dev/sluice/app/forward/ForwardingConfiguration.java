@@ -1,0 +1,41 @@
+package dev.sluice.app.forward;
+
+import dev.sluice.filters.config.Settings;
+import dev.sluice.filters.upstream.ForwardedHeaders;
+import dev.sluice.filters.upstream.RouteTimeouts;
+import java.util.List;
+import org.springframework.boot.web.server.autoconfigure.ServerProperties;
+import org.springframework.cloud.gateway.config.GatewayProperties;
+import org.springframework.cloud.gateway.config.HttpClientProperties;
+import org.springframework.cloud.gateway.filter.headers.HttpHeadersFilter;
+import org.springframework.cloud.gateway.filter.headers.RemoveHopByHopHeadersFilter;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import reactor.netty.http.client.HttpClient;
+
+/** The forwarding filters, set up from the stock {@code httpclient.*} settings. */
+@Configuration(proxyBeanMethods = false)
+public class ForwardingConfiguration {
+    @Bean
+    ForwardingFilter forwardingFilter(
+            HttpClient stockClient,
+            HttpClientProperties properties,
+            ServerProperties server,
+            RemoveHopByHopHeadersFilter hopByHop,
+            ForwardedHeaders forwarded,
+            List<HttpHeadersFilter> headersFilters,
+            RouteTimeouts timeouts,
+            Settings settings) {
+        Pools pools =
+                new Pools(new Dialer(stockClient, properties, server.getHttp2().isEnabled()), properties.getPool());
+        ProxyHeaders headers =
+                new ProxyHeaders(hopByHop.getHeaders(), forwarded, headersFilters, properties.isCompression());
+        return new ForwardingFilter(pools, headers, timeouts, settings.maxReplayBytes());
+    }
+
+    @Bean
+    ResponseWriter responseWriter(GatewayProperties gateway, Settings settings) {
+        return new ResponseWriter(
+                gateway.getStreamingMediaTypes(), settings.deadlines().stalledBody());
+    }
+}

@@ -1,0 +1,62 @@
+package dev.sluice.app.routing;
+
+import static java.util.Objects.requireNonNull;
+import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
+
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.LoadingCache;
+import dev.sluice.filters.request.Rejection;
+import java.util.List;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
+import org.springframework.cloud.gateway.filter.GatewayFilterChain;
+import org.springframework.cloud.gateway.filter.GlobalFilter;
+import org.springframework.cloud.gateway.filter.OrderedGatewayFilter;
+import org.springframework.cloud.gateway.handler.FilteringWebHandler;
+import org.springframework.cloud.gateway.route.Route;
+import org.springframework.http.HttpStatus;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
+
+/** Runs a route's filters through a chain that is sorted and linked once. */
+public final class RouteHandler extends FilteringWebHandler {
+    private static final String HOPS = RouteHandler.class.getName() + ".hops";
+    /** Routes with {@code uri: forward:/path} can send a request round in a circle. */
+    private static final int MAX_HOPS = 16;
+
+    /** By identity, and dropped with the route. */
+    private final LoadingCache<Route, GatewayFilterChain> chains =
+            Caffeine.newBuilder().weakKeys().executor(Runnable::run).build(this::link);
+
+    RouteHandler(List<GlobalFilter> globalFilters) {
+        super(globalFilters, false);
+    }
+
+    @Override
+    public Mono<Void> handle(ServerWebExchange exchange) {
+        Route route = exchange.getRequiredAttribute(GATEWAY_ROUTE_ATTR);
+        if (route.getUri().getScheme().equals("forward")
+                && (int) exchange.getAttributes().merge(HOPS, 1, (hops, one) -> (int) hops + 1) > MAX_HOPS) {
+            return Mono.error(new Rejection(HttpStatus.LOOP_DETECTED, "Routes forward this request in a circle."));
+        }
+        return requireNonNull(chains.get(route)).filter(exchange);
+    }
+
+    private GatewayFilterChain link(Route route) {
+        List<GatewayFilter> filters = getAllFilters(route);
+        GatewayFilterChain chain = exchange -> Mono.empty();
+        for (int i = filters.size() - 1; i >= 0; i--) {
+            chain = new Link(
+                    filters.get(i) instanceof OrderedGatewayFilter ordered ? ordered.getDelegate() : filters.get(i),
+                    chain);
+        }
+        return chain;
+    }
+
+    /** Deferred, because Retry subscribes to the same chain again. */
+    private record Link(GatewayFilter filter, GatewayFilterChain rest) implements GatewayFilterChain {
+        @Override
+        public Mono<Void> filter(ServerWebExchange exchange) {
+            return Mono.defer(() -> filter.filter(exchange, rest));
+        }
+    }
+}

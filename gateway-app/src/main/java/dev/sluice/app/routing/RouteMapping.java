@@ -1,0 +1,90 @@
+package dev.sluice.app.routing;
+
+import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
+
+import dev.sluice.filters.route.RouteCors;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cloud.gateway.config.GlobalCorsProperties;
+import org.springframework.cloud.gateway.handler.FilteringWebHandler;
+import org.springframework.cloud.gateway.handler.RoutePredicateHandlerMapping;
+import org.springframework.cloud.gateway.route.RouteLocator;
+import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
+import org.springframework.core.env.Environment;
+import org.springframework.http.HttpMethod;
+import org.springframework.web.cors.CorsConfiguration;
+import org.springframework.web.cors.reactive.CorsUtils;
+import org.springframework.web.cors.reactive.UrlBasedCorsConfigurationSource;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
+
+/** Maps requests to routes through a {@link RouteIndex}, and gives each route its own CORS rules. */
+public final class RouteMapping extends RoutePredicateHandlerMapping {
+    private final RouteLocator routes;
+    private final String basePath;
+    private final Mono<FilteringWebHandler> handler;
+    private final UrlBasedCorsConfigurationSource globalCors = new UrlBasedCorsConfigurationSource();
+    private final boolean hasGlobalCors;
+    private volatile RouteIndex index = new RouteIndex(List.of(), "");
+    private volatile boolean anyCors;
+
+    RouteMapping(
+            FilteringWebHandler handler,
+            RouteLocator routes,
+            GlobalCorsProperties cors,
+            String basePath,
+            Environment environment) {
+        super(handler, routes, cors, environment);
+        this.routes = routes;
+        this.basePath = basePath;
+        this.handler = Mono.just(handler);
+        // First, so that no request passes the mappings for controllers, of which there are none.
+        setOrder(HIGHEST_PRECEDENCE);
+        globalCors.setCorsConfigurations(cors.getCorsConfigurations());
+        this.hasGlobalCors = !cors.getCorsConfigurations().isEmpty();
+        setCorsConfigurationSource(this::corsFor);
+        rebuild();
+    }
+
+    /** Takes the locator's present routes. */
+    void rebuild() {
+        routes.getRoutes().collectList().subscribe(all -> {
+            anyCors = hasGlobalCors || all.stream().anyMatch(route -> RouteCors.of(route) != null);
+            index = new RouteIndex(all, basePath);
+        });
+    }
+
+    @Override
+    protected Mono<?> getHandlerInternal(ServerWebExchange exchange) {
+        // The admin port's context inherits this mapping.
+        if (exchange.getApplicationContext() != getApplicationContext()) {
+            return Mono.empty();
+        }
+        return index.find(asIntended(exchange))
+                .flatMap(route -> {
+                    exchange.getAttributes().put(GATEWAY_ROUTE_ATTR, route);
+                    return handler;
+                })
+                .switchIfEmpty(Mono.fromRunnable(() -> ServerWebExchangeUtils.clearCachedRequestBody(exchange)));
+    }
+
+    @Override
+    protected boolean hasCorsConfigurationSource(Object unused) {
+        return anyCors;
+    }
+
+    /** A preflight is routed as the request that it asks about, so that it matches a route with Method=GET. */
+    private static ServerWebExchange asIntended(ServerWebExchange exchange) {
+        HttpMethod intended = CorsUtils.isPreFlightRequest(exchange.getRequest())
+                ? exchange.getRequest().getHeaders().getAccessControlRequestMethod()
+                : null;
+        return intended == null
+                ? exchange
+                : exchange.mutate().request(request -> request.method(intended)).build();
+    }
+
+    private @Nullable CorsConfiguration corsFor(ServerWebExchange exchange) {
+        CorsConfiguration own = RouteCors.of(exchange.getRequiredAttribute(GATEWAY_ROUTE_ATTR));
+        return own != null ? own : globalCors.getCorsConfiguration(exchange);
+    }
+}

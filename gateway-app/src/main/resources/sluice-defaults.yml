@@ -1,0 +1,49 @@
+# Read before the user's file, which overrides any of it.
+spring:
+  application.name: sluice
+  main.banner-mode: "off"
+  jmx.enabled: false
+  web.resources.add-mappings: false
+  autoconfigure.exclude:
+    - org.springframework.boot.data.redis.autoconfigure.DataRedisReactiveAutoConfiguration
+    - org.springframework.boot.data.redis.autoconfigure.DataRedisRepositoriesAutoConfiguration
+    - org.springframework.boot.data.redis.autoconfigure.health.DataRedisHealthContributorAutoConfiguration
+    - org.springframework.boot.data.redis.autoconfigure.health.DataRedisReactiveHealthContributorAutoConfiguration
+    - org.springframework.boot.data.redis.autoconfigure.observation.LettuceObservationAutoConfiguration
+  cloud:
+    compatibility-verifier.enabled: false
+    refresh.enabled: false
+    discovery.client.composite-indicator.enabled: false
+    discovery.client.health-indicator.enabled: false
+    gateway.server.webflux:
+      # Sluice has its own forwarding, route CORS and request metrics.
+      global-filter.netty-routing.enabled: false
+      globalcors.enabled: false
+      metrics.enabled: false
+      httpclient.max-header-size: 64KB
+
+server:
+  max-http-request-header-size: 16KB
+  netty.max-initial-line-length: 8KB
+
+management:
+  server:
+    address: 127.0.0.1
+    port: 8081
+  endpoints.web.exposure.include: [health, prometheus]
+  endpoint.health:
+    probes.enabled: true
+    show-details: always
+  health:
+    diskspace.enabled: false
+    ssl.enabled: false
+    refresh.enabled: false
+
+logging.level:
+  root: warn
+  dev.sluice: info
+  org.hibernate.validator: error
+  # It would repeat why a start failed, at length.
+  org.springframework.boot.web.server.reactive.context: error
+  # It would log each malformed request.
+  reactor.netty.http.server.HttpServerOperations: error
