@@ -18,7 +18,10 @@
     <module>core</module>
     <module>redis-scripts</module>
     <module>filters</module>
+    <module>peers/eureka-server</module>
+    <module>peers/stock-gateway</module>
     <module>gateway-app</module>
+    <module>benchmarks</module>
   </modules>
 
   <properties>

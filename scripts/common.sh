@@ -1,8 +1,7 @@
-# Shared by the scripts. It sets `root`, and defines how to call Maven and Java and how to install a program.
+# Shared by the scripts. It sets `root`, and defines how to call Maven and how to install a program.
 # shellcheck shell=bash
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-java=${JAVA_HOME:+$JAVA_HOME/bin/}java
 
 has() { command -v "$1" >/dev/null 2>&1; }
 

@@ -4,19 +4,17 @@ spring:
   main.banner-mode: "off"
   jmx.enabled: false
   web.resources.add-mappings: false
-  autoconfigure.exclude:
-    - org.springframework.boot.data.redis.autoconfigure.DataRedisReactiveAutoConfiguration
-    - org.springframework.boot.data.redis.autoconfigure.DataRedisRepositoriesAutoConfiguration
-    - org.springframework.boot.data.redis.autoconfigure.health.DataRedisHealthContributorAutoConfiguration
-    - org.springframework.boot.data.redis.autoconfigure.health.DataRedisReactiveHealthContributorAutoConfiguration
-    - org.springframework.boot.data.redis.autoconfigure.observation.LettuceObservationAutoConfiguration
   cloud:
+    # With Eureka's own 30 s, the stock 35 s would keep a departed instance for over a minute.
+    loadbalancer.cache.ttl: 5s
+    loadbalancer.health-check.interval: 5s
     compatibility-verifier.enabled: false
     refresh.enabled: false
     discovery.client.composite-indicator.enabled: false
     discovery.client.health-indicator.enabled: false
     gateway.server.webflux:
-      # Sluice has its own forwarding, route CORS and request metrics.
+      # Sluice has its own forwarding, route CORS, request metrics and upstream spans.
+      observability.enabled: false
       global-filter.netty-routing.enabled: false
       globalcors.enabled: false
       metrics.enabled: false
@@ -25,6 +23,10 @@ spring:
 server:
   max-http-request-header-size: 16KB
   netty.max-initial-line-length: 8KB
+
+eureka.client:
+  register-with-eureka: false
+  refresh.enable: false
 
 management:
   server:
@@ -39,6 +41,8 @@ management:
     ssl.enabled: false
     refresh.enabled: false
 
+logging.pattern.correlation: ""
+logging.include-application-name: false
 logging.level:
   root: warn
   dev.sluice: info

@@ -2,7 +2,10 @@ package dev.sluice.app;
 
 import dev.sluice.app.admin.AdminConfiguration;
 import dev.sluice.app.config.ConfigFile;
+import dev.sluice.app.config.PortCheck;
+import dev.sluice.app.config.Reloader;
 import dev.sluice.app.forward.ForwardingConfiguration;
+import dev.sluice.app.observe.ObservingConfiguration;
 import dev.sluice.app.routing.RoutingConfiguration;
 import dev.sluice.app.server.ServerConfiguration;
 import org.springframework.boot.SpringApplication;
@@ -13,12 +16,19 @@ import org.springframework.context.annotation.Import;
 /** The Spring application. */
 @SpringBootConfiguration(proxyBeanMethods = false)
 @EnableAutoConfiguration
-@Import({RoutingConfiguration.class, ForwardingConfiguration.class, ServerConfiguration.class, AdminConfiguration.class
+@Import({
+    RoutingConfiguration.class,
+    ForwardingConfiguration.class,
+    ServerConfiguration.class,
+    AdminConfiguration.class,
+    ObservingConfiguration.class,
+    Reloader.class
 })
 class Gateway {
     static void serve(ConfigFile file) {
         SpringApplication application = new SpringApplication(Gateway.class);
         application.setLogStartupInfo(false);
+        application.addInitializers(new PortCheck());
         application.addInitializers(context -> context.getBeanFactory().registerSingleton("configFile", file));
         application.run(file.arguments());
     }

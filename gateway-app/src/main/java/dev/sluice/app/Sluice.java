@@ -14,7 +14,8 @@ import reactor.netty.ReactorNetty;
         description = "Runs the gateway that the YAML in FILE describes. Properties override the file.",
         mixinStandardHelpOptions = true,
         scope = CommandLine.ScopeType.INHERIT,
-        versionProvider = Sluice.Version.class)
+        versionProvider = Sluice.Version.class,
+        subcommands = {CheckCommand.class, SimulateCommand.class})
 public final class Sluice implements Callable<Integer> {
     @Mixin
     private final ConfigOptions config = new ConfigOptions();
@@ -25,6 +26,8 @@ public final class Sluice implements Callable<Integer> {
                 .putIfAbsent(
                         ReactorNetty.IO_WORKER_COUNT,
                         String.valueOf(Runtime.getRuntime().availableProcessors()));
+        // Even sampling for leaks costs a stack trace every hundred buffers. The tests look for them instead.
+        System.getProperties().putIfAbsent("io.netty.leakDetection.level", "disabled");
         CommandLine commands = new CommandLine(new Sluice())
                 .setExecutionExceptionHandler(Sluice::explain)
                 .setExpandAtFiles(false)

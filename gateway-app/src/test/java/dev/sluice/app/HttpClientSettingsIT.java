@@ -115,7 +115,7 @@ class HttpClientSettingsIT {
             assertThat(http.get("/secure").status())
                     .as("an untrusted certificate")
                     .isEqualTo(502);
-            assertThat(gateway.log()).contains("/plain/pooled");
+            assertThat(gateway.log()).contains("GET /plain/pool");
         }
     }
 

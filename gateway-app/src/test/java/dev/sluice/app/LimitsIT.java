@@ -50,8 +50,14 @@ class LimitsIT {
     @BeforeParameterizedClassInvocation
     static void start(boolean onRedis) {
         upstream = new Upstream("upstream");
-        Config config = new Config(upstream.url())
-                .set("sluice.trusted-proxies", "[127.0.0.1]")
+        Config config = withReplies(counting(new Config(upstream.url())));
+        gateway = GatewayProcess.watched(onRedis ? config.redis(SharedRedis.URL) : config)
+                .ready();
+        http = gateway.http();
+    }
+
+    private static Config counting(Config config) {
+        return config.set("sluice.trusted-proxies", "[127.0.0.1]")
                 .route(
                         "headers",
                         rateLimit("rate: 2/min, name: minute"),
@@ -85,8 +91,11 @@ class LimitsIT {
                         rateLimit(
                                 "rate: 1/min, key: 'header:User', plan: 'header:Plan', exempt: [monitor, 10.1.0.0/16],"
                                         + "plans: [{match: pro, rate: 3/min}, {match: [max, staff], rate: unlimited}],"
-                                        + "overrides: [{match: 'vip@example.com', rate: 4/min}, {match: banned, rate: 0/s}, {match: 10.1.2.0/24, rate: 2/min}]"))
-                .route(
+                                        + "overrides: [{match: 'vip@example.com', rate: 4/min}, {match: banned, rate: 0/s}, {match: 10.1.2.0/24, rate: 2/min}]"));
+    }
+
+    private static Config withReplies(Config config) {
+        return config.route(
                         "default-data",
                         rateLimit(
                                 "rate: 0/s, on-limit: {status: 200, content-type: application/json, body: '{\"ok\":1}', headers: {X-Degraded: 'yes'}}"))
@@ -115,9 +124,6 @@ class LimitsIT {
                 .rawRoute(
                         "id: cors, uri: '${upstream}', predicates: ['Path=/first,/cors', Method=GET], filters: [RateLimit=1/min],"
                                 + "metadata: {cors: {allowedOrigins: 'https://app.example', allowedMethods: [GET]}}");
-        gateway = GatewayProcess.watched(onRedis ? config.redis(SharedRedis.URL) : config)
-                .ready();
-        http = gateway.http();
     }
 
     @AfterParameterizedClassInvocation

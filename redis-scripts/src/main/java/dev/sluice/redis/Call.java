@@ -123,7 +123,8 @@ final class Call {
             long remaining = (long) reply.getDouble();
             long reset = (long) reply.getDouble();
             Receipt receipt = new Receipt(now, wait, reply.getDouble());
-            Grant grant = admitted && fits ? context.grants().apply(charge, receipt) : null;
+            Grant grant =
+                    admitted && fits && charge.rule().takes() ? context.grants().apply(charge, receipt) : null;
             verdicts.add(new Verdict(charge, fits ? Outcome.FITS : Outcome.EXCEEDED, wait, remaining, reset, grant));
         }
         return new Decision(verdicts);
@@ -182,6 +183,8 @@ final class Call {
             case ENFORCE -> 1;
             case SHADOW -> 2;
             case DEBT -> 3;
+            case PEEK -> 4;
+            case RESET -> 5;
         };
         byte[] bytes = new byte[2 + (6 + calendar.length) * Double.BYTES];
         ByteBuffer fields = littleEndian(bytes)

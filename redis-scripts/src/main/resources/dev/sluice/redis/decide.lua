@@ -19,7 +19,7 @@
 -- the Java meters: open, wait, remaining, take, give_back and close.
 
 local CHARGE, LAST_CHARGE, REFUND = 1, 2, 3
-local ENFORCE, DEBT = 1, 3
+local ENFORCE, DEBT, RESET = 1, 3, 5 -- between them are SHADOW and PEEK; modes up to DEBT take what fits
 local MAX_ESTIMATE_ERROR = 3600e6
 
 local pack, read, format, floor, try = struct.pack, struct.unpack, string.format, math.floor, redis.pcall
@@ -87,7 +87,7 @@ local function settle()
   for i = 1, charges do
     local key, rule, wait, fits = charged_keys[i], charged_rules[i], waits[i], fitting[i]
     local algorithm, state, mark = rule.algorithm, states[key], 0
-    if admitted and fits then
+    if admitted and fits and rule.mode <= DEBT then
       mark = algorithm.take(state, rule, wait)
       changed_under[key] = rule
     end
@@ -104,6 +104,9 @@ while position <= #steps do
   local kind, key, rule
   kind, key, rule, position = read('<BHH', steps, position)
   rule = rules[rule]
+  if rule.mode == RESET then
+    stored[key], states[key], changed_under[key] = false, nil, rule
+  end
   local state = states[key] or open(key, rule)
   if kind == CHARGE then
     check(key, rule, state)

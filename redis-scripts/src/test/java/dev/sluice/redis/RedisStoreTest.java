@@ -64,26 +64,26 @@ class RedisStoreTest {
 
     @Test
     void requestsThatArriveTogetherShareCalls() {
-        long before = scriptCalls();
+        long before = redis.scriptCalls();
         redis.freeze();
         List<CompletableFuture<Decision>> answers = IntStream.range(0, 1000)
                 .mapToObj(i -> store.charge(charge("key" + i % 100, perHour(7))))
                 .toList();
         redis.thaw();
         assertThat(answers.stream().filter(answer -> answer.join().admitted())).hasSize(700);
-        assertThat(scriptCalls() - before).isLessThan(10);
+        assertThat(redis.scriptCalls() - before).isLessThan(10);
     }
 
     @Test
     void aFloodOfRefusalsHardlyReachesRedisAndEndsWhenWaitingCouldSucceed() {
         Store front = new FailoverStore(store, new MemoryStore(MicroClock.SYSTEM, 10));
         List<Charge> charge = charge("flood", new TokenBucket(Rate.parse("1/400ms"), 1));
-        long before = scriptCalls();
+        long before = redis.scriptCalls();
         front.charge(charge).join();
         for (int i = 0; i < 2000; i++) {
             front.charge(charge).join();
         }
-        assertThat(scriptCalls() - before).isLessThan(20);
+        assertThat(redis.scriptCalls() - before).isLessThan(20);
 
         Processes.sleep(front.charge(charge).join().waitMicros() / 1000 + 1);
         assertThat(front.charge(charge).join().admitted()).isTrue();
@@ -127,9 +127,5 @@ class RedisStoreTest {
         redis.start();
         await().until(store::isAvailable);
         assertThat(admitted(store, slot, 5)).isOne();
-    }
-
-    private long scriptCalls() {
-        return Long.parseLong(redis.info("cmdstat_evalsha").replaceAll("calls=(\\d+),.*", "$1"));
     }
 }

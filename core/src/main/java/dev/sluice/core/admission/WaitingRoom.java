@@ -4,10 +4,16 @@ import java.util.concurrent.Semaphore;
 
 /** Bounds how many requests wait for one limit on this node. */
 public final class WaitingRoom {
+    private final int size;
     private final Semaphore places;
 
     public WaitingRoom(int size) {
+        this.size = size;
         this.places = new Semaphore(size);
+    }
+
+    public int size() {
+        return size;
     }
 
     boolean tryEnter() {

@@ -61,6 +61,9 @@ public final class MemoryStore implements Store {
 
     private Reading read(Charge charge, long now) {
         Rule rule = charge.rule();
+        if (rule.mode() == Rule.Mode.RESET) {
+            meters.remove(charge.counter());
+        }
         Meter meter = meters.read(charge, now);
         long wait = meter == null || rule.mode() == Rule.Mode.DEBT ? 0 : meter.waitFor(rule.cost());
         // A slot cannot be reserved, because nobody knows when it will come free.
@@ -74,7 +77,7 @@ public final class MemoryStore implements Store {
             return Verdict.uncounted(charge, Outcome.UNAVAILABLE);
         }
         Grant grant = null;
-        if (admitted && reading.fits()) {
+        if (admitted && reading.fits() && charge.rule().takes()) {
             Receipt receipt = new Receipt(meter.now(), reading.waitMicros(), meter.mark(reading.waitMicros()));
             meter = meter.take(reading.waitMicros());
             meters.write(charge.counter(), meter);

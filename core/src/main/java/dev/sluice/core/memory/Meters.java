@@ -44,7 +44,7 @@ final class Meters {
             return meters.size() < maxKeys ? Meter.fresh(now, charge.rule()) : null;
         }
         if (hasExpired(stored, now)) {
-            meters.remove(charge.counter());
+            remove(charge.counter());
             return Meter.fresh(now, charge.rule());
         }
         Meter current = stored.at(now, charge.rule());
@@ -57,6 +57,10 @@ final class Meters {
 
     void write(Counter counter, Meter meter) {
         meters.put(counter, meter);
+    }
+
+    void remove(Counter counter) {
+        meters.remove(counter);
     }
 
     private void sweep(int count, long now) {

@@ -6,6 +6,7 @@ import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.Comparator;
+import java.util.HexFormat;
 
 /**
  * Names one limit's state for one key value, as 114 bits of SHA-256. Whatever a caller sends, a counter is small and
@@ -29,6 +30,22 @@ public record Counter(int tag, int high, long low) implements Comparable<Counter
         }
         ByteBuffer hash = ByteBuffer.wrap(digest.digest());
         return new Counter(hash.getInt() >>> 14, hash.getInt(), hash.getLong());
+    }
+
+    /** The inverse of {@link #toHex}. */
+    public static Counter fromHex(String hex) {
+        if (!hex.matches("000[0-3]\\p{XDigit}{28}")) {
+            throw new IllegalArgumentException("'" + hex + "' is not a key's id");
+        }
+        return new Counter(
+                HexFormat.fromHexDigits(hex, 0, 8),
+                HexFormat.fromHexDigits(hex, 8, 16),
+                HexFormat.fromHexDigitsToLong(hex, 16, 32));
+    }
+
+    public String toHex() {
+        HexFormat hex = HexFormat.of();
+        return hex.toHexDigits(tag) + hex.toHexDigits(high) + hex.toHexDigits(low);
     }
 
     /** This key value's counter under the limit with the given identity. */

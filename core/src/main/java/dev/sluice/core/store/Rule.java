@@ -12,7 +12,11 @@ public record Rule(Quota quota, long cost, long maxWaitMicros, Mode mode, OnStor
         /** Counts a request that fits and reports one that does not, but never refuses or delays it. */
         SHADOW,
         /** Takes the cost whether or not it fits. */
-        DEBT
+        DEBT,
+        /** Reports the counter, and takes nothing. */
+        PEEK,
+        /** Starts the counter afresh, and takes nothing. */
+        RESET
     }
 
     public Rule {
@@ -37,6 +41,11 @@ public record Rule(Quota quota, long cost, long maxWaitMicros, Mode mode, OnStor
 
     public boolean isEnforced() {
         return mode == Mode.ENFORCE;
+    }
+
+    /** Whether a cost that fits is taken. */
+    public boolean takes() {
+        return mode != Mode.PEEK && mode != Mode.RESET;
     }
 
     public boolean takesSlot() {

@@ -228,6 +228,16 @@ public abstract class StoreContract {
         assertThat(second.waitMicros()).isZero();
     }
 
+    @ParameterizedTest
+    @MethodSource("threeAMinute")
+    void aPeekTakesNothingAndAResetStartsAfresh(Quota quota) {
+        admitted(quota, 1);
+        assertThat(ask(Rule.of(quota).withMode(Rule.Mode.PEEK)).remaining()).isEqualTo(2);
+        assertThat(admitted(quota, 9)).isEqualTo(2);
+        ask(Rule.of(quota).withMode(Rule.Mode.RESET));
+        assertThat(admitted(quota, 9)).isEqualTo(3);
+    }
+
     @Test
     void slotsReturnWhenGivenBack() {
         Rule two = Rule.of(new Slots(2, 10 * SECOND));

@@ -28,8 +28,10 @@ import dev.sluice.filters.upstream.RouteTimeouts;
 import dev.sluice.redis.RedisSettings;
 import java.util.List;
 import java.util.Optional;
+import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
@@ -45,7 +47,9 @@ import org.springframework.cloud.gateway.handler.predicate.RoutePredicateFactory
 import org.springframework.cloud.gateway.route.RouteDefinitionLocator;
 import org.springframework.cloud.gateway.support.ConfigurationService;
 import org.springframework.context.ApplicationContext;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
+import org.springframework.core.convert.ConversionService;
 import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.reactive.DispatcherHandler;
@@ -97,15 +101,18 @@ public final class SluiceAutoConfiguration {
     RouteBuilder sluiceRouteBuilder(
             List<RoutePredicateFactory<?>> predicates,
             List<GatewayFilterFactory<?>> filters,
-            ConfigurationService binding,
+            BeanFactory beans,
+            @Qualifier("webFluxConversionService") ObjectProvider<ConversionService> conversion,
+            ObjectProvider<org.springframework.validation.Validator> validator,
             Settings settings) {
+        ConfigurationService binding = new ConfigurationService(beans, conversion, validator);
         return new RouteBuilder(predicates, filters, binding, settings.maxReplayBytes());
     }
 
     @Bean
     ConfiguredRoutes sluiceRoutes(
-            RouteBuilder builder, RouteDefinitionLocator definitions, ConfigurableEnvironment environment) {
-        return new ConfiguredRoutes(builder, definitions, new RawConfig(environment));
+            RouteBuilder builder, RouteDefinitionLocator definitions, ConfigurableApplicationContext context) {
+        return new ConfiguredRoutes(builder, definitions, context, new RawConfig(context.getEnvironment()));
     }
 
     @Bean

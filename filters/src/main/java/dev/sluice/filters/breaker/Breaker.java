@@ -8,6 +8,7 @@ import io.github.resilience4j.circuitbreaker.CircuitBreakerConfig;
 import io.github.resilience4j.reactor.circuitbreaker.operator.CircuitBreakerOperator;
 import io.netty.util.concurrent.FastThreadLocal;
 import java.time.Duration;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
@@ -23,6 +24,19 @@ public final class Breaker {
             return new long[1];
         }
     };
+
+    /** In the order of their numbers in metrics. */
+    public enum State {
+        CLOSED,
+        HALF_OPEN,
+        OPEN,
+        FORCED_OPEN,
+        FORCED_CLOSED;
+
+        public int number() {
+            return List.of(values()).indexOf(this);
+        }
+    }
 
     /** A call that an upstream answered or failed; {@code error} is null if it answered. */
     record Call(boolean failed, long nanos, @Nullable Throwable error) {}
@@ -67,9 +81,14 @@ public final class Breaker {
     }
 
     /** Resilience4j reads OPEN until the next call; once the wait is over, that call will be a trial. */
-    public CircuitBreaker.State state() {
-        CircuitBreaker.State state = circuit.getState();
-        return state == CircuitBreaker.State.OPEN && openNanosLeft() <= 0 ? CircuitBreaker.State.HALF_OPEN : state;
+    public State state() {
+        return switch (circuit.getState()) {
+            case OPEN -> openNanosLeft() > 0 ? State.OPEN : State.HALF_OPEN;
+            case HALF_OPEN -> State.HALF_OPEN;
+            case FORCED_OPEN -> State.FORCED_OPEN;
+            case DISABLED -> State.FORCED_CLOSED;
+            default -> State.CLOSED;
+        };
     }
 
     public CircuitBreaker.Metrics metrics() {

@@ -10,6 +10,7 @@ import dev.sluice.filters.reply.Refusal;
 import dev.sluice.filters.reply.Replier;
 import dev.sluice.filters.reply.Reply;
 import dev.sluice.filters.request.Rejection;
+import dev.sluice.filters.request.RequestState;
 import dev.sluice.filters.upstream.Attempts;
 import dev.sluice.filters.upstream.Recording;
 import dev.sluice.filters.upstream.UpstreamException;
@@ -61,6 +62,7 @@ public final class BreakerFilter implements GatewayFilter {
         if (policy.timeout() != null) {
             attempts.setTimeout(policy.timeout());
         }
+        RequestState.of(exchange).trail().noteBreaker(breaker.state());
         int before = attempts.count();
         Mono<Call> call = chain.filter(exchange)
                 .materialize()

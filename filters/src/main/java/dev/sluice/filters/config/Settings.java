@@ -20,7 +20,7 @@ public record Settings(
         Deadlines deadlines,
         Duration drainDelay,
         @Nullable String adminToken,
-        boolean accessLog) {
+        @Nullable String accessLog) {
 
     public record Clients(AddressRanges<Boolean> trustedProxies, String addressHeader, int ipv6Prefix) {}
 
@@ -63,7 +63,9 @@ public record Settings(
                         args.get("client.idle-timeout", Values::timeout).orElse(Duration.ofSeconds(75))),
                 args.get("drain-delay", Values::duration).orElse(Duration.ofSeconds(5)),
                 args.get("admin.token", Values::notBlank).orElse(null),
-                args.flag("access-log", false));
+                args.get("access-log", Values::notBlank)
+                        .filter(target -> !target.equals("false"))
+                        .orElse(null));
         args.reportUnknown("setting");
         return settings;
     }

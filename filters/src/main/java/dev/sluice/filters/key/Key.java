@@ -11,6 +11,11 @@ import org.jspecify.annotations.Nullable;
  * @param missing the first part that the request lacks, if any
  */
 public record Key(List<String> values, @Nullable String missing, Counter counter) {
+    /** A key of which only the hash is known. */
+    public static Key hidden(Counter counter) {
+        return new Key(List.of("#" + counter.toHex().substring(24)), null, counter);
+    }
+
     /** The text that exemptions and overrides match, or null if none may: a stand-in is no key, and a+b is ambiguous. */
     public @Nullable String text() {
         if (missing != null) {

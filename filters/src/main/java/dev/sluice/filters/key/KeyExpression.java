@@ -6,6 +6,11 @@ import static java.util.Objects.requireNonNullElse;
 import dev.sluice.core.store.Counter;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.StringJoiner;
+import java.util.function.IntFunction;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.StringUtils;
 import org.springframework.web.server.ServerWebExchange;
 
 /**
@@ -13,17 +18,25 @@ import org.springframework.web.server.ServerWebExchange;
  *
  * @param names each part in its one spelling, such as {@code header:x-api-key}
  * @param address reads the client's address, which stands in for a missing part
+ * @param routeValue what the {@code route} part reads as
  */
-public record KeyExpression(List<String> names, List<KeyPart> parts, KeyPart address) {
+public record KeyExpression(List<String> names, List<KeyPart> parts, KeyPart address, String routeValue) {
+    private static final int MAX_SHOWN_CHARS = 80;
+
     public Key read(ServerWebExchange exchange) {
+        return key(i -> parts.get(i).read(exchange), () -> requireNonNull(address.read(exchange)));
+    }
+
+    /** The key whose parts have these values, by position. */
+    public Key key(IntFunction<@Nullable String> partValues, Supplier<String> standIn) {
         String[] values = new String[parts.size()];
         List<String> hashed = new ArrayList<>(parts.size());
         String missing = null;
         for (int i = 0; i < values.length; i++) {
-            String value = parts.get(i).read(exchange);
+            String value = partValues.apply(i);
             if (value == null) {
                 missing = requireNonNullElse(missing, names.get(i));
-                value = requireNonNull(address.read(exchange));
+                value = standIn.get();
                 // No real value is empty, so nobody can pose as a stand-in by sending its address.
                 hashed.add("");
             }
@@ -33,14 +46,31 @@ public record KeyExpression(List<String> names, List<KeyPart> parts, KeyPart add
         return new Key(List.of(values), missing, Counter.of(hashed.toArray(String[]::new)));
     }
 
-    /** Whether a caller can change every part at will, and so never meet the limit. */
+    /** Whether a caller can change a part at will, and so never meet the limit. */
     public boolean canBeInvented() {
         return names.stream().anyMatch(KeyExpression::isFreeText);
     }
 
-    /** Whether a part may hold a credential, which must not be shown. */
-    public boolean maySpillSecrets() {
-        return names.stream().anyMatch(name -> isFreeText(name) || name.startsWith("bean:"));
+    /** A key for people to read: short, and with any part that could be a credential masked. */
+    public String display(Key key) {
+        if (key.equals(Key.hidden(key.counter()))) {
+            return key.values().get(0);
+        }
+        StringJoiner shown = new StringJoiner("+");
+        for (int i = 0; i < names.size(); i++) {
+            String value = key.values().get(i);
+            boolean standsIn = names.get(i).equals(key.missing());
+            boolean secret =
+                    !standsIn && (isFreeText(names.get(i)) || names.get(i).startsWith("bean:"));
+            shown.add(secret ? masked(value) : StringUtils.truncate(value, MAX_SHOWN_CHARS));
+        }
+        return shown.toString();
+    }
+
+    /** Keeps the end of a value that is long enough to spare it, which is how people recognise their API keys. */
+    private static String masked(String value) {
+        return "••••" + (value.length() >= 16 ? value.substring(value.length() - 4) : "") + " #"
+                + Counter.of(value).toHex().substring(28);
     }
 
     private static boolean isFreeText(String name) {

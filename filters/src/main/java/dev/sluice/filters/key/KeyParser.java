@@ -41,7 +41,7 @@ public final class KeyParser {
         List<String> names =
                 Arrays.stream(text.split("\\+", -1)).map(KeyParser::spelling).toList();
         return new KeyExpression(
-                names, names.stream().map(name -> part(name, routeValue)).toList(), address);
+                names, names.stream().map(name -> part(name, routeValue)).toList(), address, routeValue);
     }
 
     /** A plan decides how much a caller gets, so it may come only from what the caller cannot invent. */

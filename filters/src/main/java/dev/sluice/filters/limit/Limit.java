@@ -10,6 +10,8 @@ import dev.sluice.filters.key.KeyExpression;
 import dev.sluice.filters.key.KeyPart;
 import dev.sluice.filters.reply.Reply;
 import dev.sluice.filters.request.Rejection;
+import dev.sluice.filters.request.RequestState;
+import java.net.InetAddress;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -53,8 +55,16 @@ public record Limit(
 
     /** Null if the request is free of this limit. Throws {@link Rejection} if its key is ambiguous or required. */
     public @Nullable Demand demand(ServerWebExchange exchange) {
-        Key value = key.read(exchange);
-        Rule rule = tiers.ruleFor(value, exchange);
+        KeyPart plan = tiers.plan();
+        return demand(
+                key.read(exchange),
+                RequestState.of(exchange).client().address(),
+                plan == null ? null : plan.read(exchange));
+    }
+
+    /** As for a request with this key, client address and plan. */
+    public @Nullable Demand demand(Key value, @Nullable InetAddress address, @Nullable String plan) {
+        Rule rule = tiers.ruleFor(value, address, plan);
         if (rule == null || (value.missing() != null && onMissingKey == OnMissingKey.ALLOW)) {
             return null;
         }

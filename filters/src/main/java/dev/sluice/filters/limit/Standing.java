@@ -6,6 +6,7 @@ import dev.sluice.core.quota.Period;
 import dev.sluice.core.store.Verdict;
 import dev.sluice.core.store.Verdict.Outcome;
 import dev.sluice.filters.reply.Refusal;
+import dev.sluice.filters.request.Trail;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -58,7 +59,12 @@ record Standing(Limit.Demand demand, Verdict verdict, long askedNanos) {
         return new Standing(demand, other, askedNanos);
     }
 
-    void tellWatcher() {
+    void report(Trail trail) {
+        trail.noteLimit(
+                demand.limit().name(),
+                demand.limit().key().names(),
+                demand.key().counter(),
+                verdict);
         demand.limit().watcher().decided(demand.key(), LimitWatcher.Result.of(verdict), verdict.waitMicros());
     }
 }

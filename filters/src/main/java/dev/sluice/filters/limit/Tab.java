@@ -67,7 +67,7 @@ final class Tab {
         admissions.add(admission);
         paid.addAll(standings);
         for (Standing standing : standings) {
-            standing.tellWatcher();
+            standing.report(RequestState.of(exchange).trail());
             Limit limit = standing.demand().limit();
             if (standing.verdict().grant() != null
                     && standing.verdict().charge().rule().takesSlot()) {
@@ -90,7 +90,7 @@ final class Tab {
         unpaid.addAll(standings);
         for (Standing standing : standings) {
             if (standing.verdict().isOver()) {
-                standing.tellWatcher();
+                standing.report(RequestState.of(exchange).trail());
             }
         }
     }

@@ -10,14 +10,13 @@ import dev.sluice.filters.config.Values;
 import dev.sluice.filters.key.Key;
 import dev.sluice.filters.key.KeyParser;
 import dev.sluice.filters.key.KeyPart;
-import dev.sluice.filters.request.RequestState;
+import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
-import org.springframework.web.server.ServerWebExchange;
 
 /** Which rule applies to a caller: by key value, else by address range, else by plan, else the limit's own. */
 public final class Tiers {
@@ -60,14 +59,13 @@ public final class Tiers {
     }
 
     /** Null for unlimited. */
-    @Nullable
-    Rule ruleFor(Key key, ServerWebExchange exchange) {
+    public @Nullable Rule ruleFor(Key key, @Nullable InetAddress address, @Nullable String planName) {
         Tier tier = byValue.isEmpty() ? null : byValue.get(key.text());
-        if (tier == null && !byRange.isEmpty()) {
-            tier = byRange.find(RequestState.of(exchange).client().address());
+        if (tier == null && address != null) {
+            tier = byRange.find(address);
         }
-        if (tier == null && plan != null) {
-            tier = byPlan.get(plan.read(exchange));
+        if (tier == null && planName != null) {
+            tier = byPlan.get(planName);
         }
         return requireNonNullElse(tier, base).rule();
     }

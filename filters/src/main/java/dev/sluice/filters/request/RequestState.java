@@ -16,6 +16,7 @@ public final class RequestState {
     private final EventLoop loop;
     private final boolean sentBody;
     private final List<Runnable> endings = new ArrayList<>(0);
+    private final Trail trail = new Trail();
     private boolean ended;
     private boolean answeredByGateway;
 
@@ -43,6 +44,10 @@ public final class RequestState {
 
     public Client client() {
         return client;
+    }
+
+    public Trail trail() {
+        return trail;
     }
 
     public EventLoop loop() {

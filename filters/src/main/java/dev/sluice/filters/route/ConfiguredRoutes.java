@@ -7,21 +7,26 @@ import dev.sluice.filters.config.Problems;
 import dev.sluice.filters.config.RawConfig;
 import dev.sluice.filters.config.Settings;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.cloud.gateway.event.PredicateArgsEvent;
+import org.springframework.cloud.gateway.event.RouteDeletedEvent;
 import org.springframework.cloud.gateway.filter.OrderedGatewayFilter;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.route.RouteDefinition;
 import org.springframework.cloud.gateway.route.RouteDefinitionLocator;
 import org.springframework.cloud.gateway.route.RouteLocator;
+import org.springframework.context.ApplicationEventPublisher;
 import reactor.core.publisher.Flux;
 
 /** Takes the place of the stock RouteDefinitionRouteLocator: the configuration's routes, then those from other sources. */
@@ -36,21 +41,28 @@ public final class ConfiguredRoutes implements RouteLocator {
 
     private final RouteBuilder builder;
     private final RouteDefinitionLocator definitions;
+    private final ApplicationEventPublisher publisher;
+    private final Map<String, Map<String, Object>> weights = new HashMap<>();
     private volatile Loaded loaded;
 
     /** Throws {@link ConfigException} with every problem in the configuration. */
-    public ConfiguredRoutes(RouteBuilder builder, RouteDefinitionLocator definitions, RawConfig config) {
+    public ConfiguredRoutes(
+            RouteBuilder builder,
+            RouteDefinitionLocator definitions,
+            ApplicationEventPublisher publisher,
+            RawConfig config) {
+        this.publisher = publisher;
         this.builder = builder;
         this.definitions = definitions;
-        this.loaded = load(builder, config, null);
+        this.loaded = load(config, null);
     }
 
     /** Takes all the routes of this configuration, or throws and keeps the present ones. */
     public synchronized void reload(RawConfig config) {
-        loaded = load(builder, config, loaded.generation());
+        loaded = load(config, loaded.generation());
     }
 
-    /** The routes that stand in the configuration. */
+    /** The routes that stand in the configuration, in the order in which they are tried. */
     public List<Route> configured() {
         return loaded.routes();
     }
@@ -69,7 +81,7 @@ public final class ConfiguredRoutes implements RouteLocator {
                 .map(type::cast);
     }
 
-    private static Loaded load(RouteBuilder builder, RawConfig config, @Nullable Generation previous) {
+    private Loaded load(RawConfig config, @Nullable Generation previous) {
         Problems problems = new Problems();
         Settings.read(config, problems);
         GatewayKeys.check(config, problems);
@@ -83,8 +95,36 @@ public final class ConfiguredRoutes implements RouteLocator {
                 }
             });
         }
+        List<Object> events = builder.takeEvents();
         problems.throwIfAny();
-        return new Loaded(List.copyOf(routes.values()), defaultFilters, generation, new HashMap<>());
+        dropChangedWeights(events);
+        events.forEach(publisher::publishEvent);
+        return new Loaded(
+                routes.values().stream()
+                        .sorted(Comparator.comparingInt(Route::getOrder))
+                        .toList(),
+                defaultFilters,
+                generation,
+                new HashMap<>());
+    }
+
+    /** The stock Weight predicate would go on sending a share of the traffic to a route that has left its group. */
+    private void dropChangedWeights(List<Object> events) {
+        Map<String, Map<String, Object>> earlier = Map.copyOf(weights);
+        weights.clear();
+        for (Object event : events) {
+            if (event instanceof PredicateArgsEvent predicate
+                    && predicate.getArgs().containsKey("weight.group")) {
+                weights.put(predicate.getRouteId(), predicate.getArgs());
+            }
+        }
+        earlier.forEach((routeId, weight) -> {
+            if (!Objects.equals(
+                    weight.get("weight.group"),
+                    weights.getOrDefault(routeId, Map.of()).get("weight.group"))) {
+                publisher.publishEvent(new RouteDeletedEvent(this, routeId));
+            }
+        });
     }
 
     private static Collection<Node> list(RawConfig config, String key, Problems problems) {
@@ -104,6 +144,7 @@ public final class ConfiguredRoutes implements RouteLocator {
         Optional<Route> route =
                 builder.build(DefinitionNodes.of(definition), loaded.defaultFilters(), loaded.generation(), problems);
         problems.lines().forEach(problem -> LOG.error("A route is left out: {}", problem));
-        return route.filter(built -> problems.lines().isEmpty());
+        builder.takeEvents().forEach(publisher::publishEvent);
+        return route.filter(built -> problems.isEmpty());
     }
 }

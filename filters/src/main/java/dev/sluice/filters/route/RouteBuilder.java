@@ -37,15 +37,25 @@ public final class RouteBuilder {
 
     private final PredicateBuilder predicates;
     private final FilterBuilder filters;
+    private final List<Object> events = new ArrayList<>();
 
+    /** The binding service must be this builder's own, since its events are held back. */
     public RouteBuilder(
             List<RoutePredicateFactory<?>> predicateFactories,
             List<GatewayFilterFactory<?>> filterFactories,
             ConfigurationService binding,
             int maxReplayBytes) {
+        binding.setApplicationEventPublisher(events::add);
         StockBinder binder = new StockBinder(binding);
         this.predicates = new PredicateBuilder(predicateFactories, binder);
         this.filters = new FilterBuilder(filterFactories, binder, maxReplayBytes);
+    }
+
+    /** What binding has announced since the last call. Weights take effect through these, so a failed load must drop them. */
+    List<Object> takeEvents() {
+        List<Object> taken = List.copyOf(events);
+        events.clear();
+        return taken;
     }
 
     /** Empty for a route that is switched off or has no usable uri. */

@@ -4,7 +4,7 @@ import dev.sluice.filters.autoconfigure.LimitStore;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 
-/** The admin port. */
+/** What the admin port needs from the main context. */
 @Configuration(proxyBeanMethods = false)
 public class AdminConfiguration {
     @Bean

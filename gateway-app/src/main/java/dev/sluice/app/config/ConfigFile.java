@@ -5,6 +5,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import org.springframework.boot.context.config.ConfigDataEnvironmentPostProcessor;
+import org.springframework.core.env.ConfigurableEnvironment;
+import org.springframework.core.env.SimpleCommandLinePropertySource;
+import org.springframework.core.env.StandardEnvironment;
 
 /** The user's file, and the properties given beside it. */
 public record ConfigFile(Path path, List<String> overrides) {
@@ -19,5 +23,18 @@ public record ConfigFile(Path path, List<String> overrides) {
         arguments.add("--spring.config.location[0]=classpath:sluice-defaults.yml");
         arguments.add("--spring.config.location[1]=file:" + path.toAbsolutePath() + formatHint);
         return arguments.toArray(String[]::new);
+    }
+
+    boolean wasSavedSinceStart() {
+        return path.toFile().lastModified()
+                >= java.lang.management.ManagementFactory.getRuntimeMXBean().getStartTime();
+    }
+
+    /** Reads the file anew, with its imports and profiles, as a start would. */
+    public ConfigurableEnvironment read() {
+        ConfigurableEnvironment environment = new StandardEnvironment();
+        environment.getPropertySources().addFirst(new SimpleCommandLinePropertySource(arguments()));
+        ConfigDataEnvironmentPostProcessor.applyTo(environment);
+        return environment;
     }
 }

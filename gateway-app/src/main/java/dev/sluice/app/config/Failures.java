@@ -17,7 +17,7 @@ public final class Failures {
                 return known;
             }
         }
-        return "cannot start: " + NestedExceptionUtils.getMostSpecificCause(failure) + " (--debug shows more)";
+        return NestedExceptionUtils.getMostSpecificCause(failure) + " (--debug shows more)";
     }
 
     private static @Nullable String known(Throwable cause) {

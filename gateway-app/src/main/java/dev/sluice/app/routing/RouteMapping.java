@@ -2,12 +2,14 @@ package dev.sluice.app.routing;
 
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
 
+import dev.sluice.filters.request.RequestState;
 import dev.sluice.filters.route.RouteCors;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.config.GlobalCorsProperties;
 import org.springframework.cloud.gateway.handler.FilteringWebHandler;
 import org.springframework.cloud.gateway.handler.RoutePredicateHandlerMapping;
+import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.env.Environment;
@@ -20,7 +22,7 @@ import reactor.core.publisher.Mono;
 
 /** Maps requests to routes through a {@link RouteIndex}, and gives each route its own CORS rules. */
 public final class RouteMapping extends RoutePredicateHandlerMapping {
-    private final RouteLocator routes;
+
     private final String basePath;
     private final Mono<FilteringWebHandler> handler;
     private final UrlBasedCorsConfigurationSource globalCors = new UrlBasedCorsConfigurationSource();
@@ -35,7 +37,7 @@ public final class RouteMapping extends RoutePredicateHandlerMapping {
             String basePath,
             Environment environment) {
         super(handler, routes, cors, environment);
-        this.routes = routes;
+
         this.basePath = basePath;
         this.handler = Mono.just(handler);
         // First, so that no request passes the mappings for controllers, of which there are none.
@@ -43,15 +45,11 @@ public final class RouteMapping extends RoutePredicateHandlerMapping {
         globalCors.setCorsConfigurations(cors.getCorsConfigurations());
         this.hasGlobalCors = !cors.getCorsConfigurations().isEmpty();
         setCorsConfigurationSource(this::corsFor);
-        rebuild();
     }
 
-    /** Takes the locator's present routes. */
-    void rebuild() {
-        routes.getRoutes().collectList().subscribe(all -> {
-            anyCors = hasGlobalCors || all.stream().anyMatch(route -> RouteCors.of(route) != null);
-            index = new RouteIndex(all, basePath);
-        });
+    void use(List<Route> routes) {
+        anyCors = hasGlobalCors || routes.stream().anyMatch(route -> RouteCors.of(route) != null);
+        index = new RouteIndex(routes, basePath);
     }
 
     @Override
@@ -63,6 +61,7 @@ public final class RouteMapping extends RoutePredicateHandlerMapping {
         return index.find(asIntended(exchange))
                 .flatMap(route -> {
                     exchange.getAttributes().put(GATEWAY_ROUTE_ATTR, route);
+                    RequestState.of(exchange).trail().noteRoute(route.getId());
                     return handler;
                 })
                 .switchIfEmpty(Mono.fromRunnable(() -> ServerWebExchangeUtils.clearCachedRequestBody(exchange)));

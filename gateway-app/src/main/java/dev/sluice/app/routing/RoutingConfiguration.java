@@ -2,20 +2,18 @@ package dev.sluice.app.routing;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.filters.request.RequestPaths;
-import io.netty.util.NetUtil;
-import java.net.URI;
+import dev.sluice.filters.route.ConfiguredRoutes;
 import java.util.List;
 import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.ApplicationRunner;
 import org.springframework.boot.webflux.autoconfigure.WebFluxProperties;
-import org.springframework.cloud.client.ServiceInstance;
 import org.springframework.cloud.gateway.config.GatewayLoadBalancerProperties;
 import org.springframework.cloud.gateway.config.GlobalCorsProperties;
 import org.springframework.cloud.gateway.event.RefreshRoutesResultEvent;
 import org.springframework.cloud.gateway.filter.GlobalFilter;
-import org.springframework.cloud.gateway.filter.ReactiveLoadBalancerClientFilter;
 import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.cloud.loadbalancer.support.LoadBalancerClientFactory;
+import org.springframework.context.ApplicationEventPublisher;
 import org.springframework.context.ApplicationListener;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
@@ -34,6 +32,7 @@ public class RoutingConfiguration {
     RouteMapping routeMapping(
             RouteHandler handler,
             RouteLocator routes,
+            ConfiguredRoutes configured,
             GlobalCorsProperties cors,
             WebFluxProperties webFlux,
             ObjectProvider<ApiVersionStrategy> versions,
@@ -41,27 +40,34 @@ public class RoutingConfiguration {
         RouteMapping mapping =
                 new RouteMapping(handler, routes, cors, requireNonNullElse(webFlux.getBasePath(), ""), environment);
         versions.ifAvailable(mapping::setApiVersionStrategy);
+        // Until the first refresh, which comes only after the port has opened.
+        mapping.use(configured.configured());
         return mapping;
     }
 
     @Bean
-    ApplicationListener<RefreshRoutesResultEvent> routeIndexRefresher(ObjectProvider<RouteMapping> mapping) {
-        return refreshed -> mapping.getObject().rebuild();
+    Catalog catalog() {
+        return new Catalog();
     }
 
-    /** The stock filter would encode some paths and queries a second time. */
     @Bean
-    ReactiveLoadBalancerClientFilter loadBalancerFilter(
-            LoadBalancerClientFactory clients, GatewayLoadBalancerProperties properties) {
-        return new ReactiveLoadBalancerClientFilter(clients, properties) {
-            @Override
-            protected URI reconstructURI(ServiceInstance instance, URI original) {
-                String scheme = requireNonNullElse(instance.getScheme(), "http");
-                String authority = instance.getPort() < 0
-                        ? instance.getHost()
-                        : NetUtil.toSocketAddressString(instance.getHost(), instance.getPort());
-                return RequestPaths.atOrigin(original, scheme, authority);
-            }
-        };
+    ApplicationListener<RefreshRoutesResultEvent> routeRefresher(
+            RouteLocator locator, RouteMapping mapping, Catalog catalog, ApplicationEventPublisher events) {
+        return refreshed -> locator.getRoutes().collectList().subscribe(routes -> {
+            mapping.use(routes);
+            catalog.replace(routes);
+            events.publishEvent(new RoutesChanged(catalog));
+        });
+    }
+
+    @Bean
+    Balancer balancer(LoadBalancerClientFactory clients, GatewayLoadBalancerProperties properties) {
+        return new Balancer(clients, properties);
+    }
+
+    /** Before readiness, so that no first request waits for its service's instances to be found. */
+    @Bean
+    ApplicationRunner balancerWarmUp(Balancer balancer, ConfiguredRoutes routes) {
+        return arguments -> balancer.prepare(routes.configured());
     }
 }

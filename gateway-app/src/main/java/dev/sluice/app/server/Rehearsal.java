@@ -54,7 +54,8 @@ final class Rehearsal {
         this.webFilters = webFilters;
     }
 
-    void run() {
+    /** Behind an outbound proxy nothing is forwarded, since the proxy's loopback is not this node's. */
+    void run(boolean forward) {
         HttpHandler stage = WebHttpHandlerBuilder.webHandler(exchange -> index.find(exchange)
                         .flatMap(route -> {
                             exchange.getAttributes().put(GATEWAY_ROUTE_ATTR, route);
@@ -70,7 +71,8 @@ final class Rehearsal {
                 .handle(new ReactorHttpHandlerAdapter(stage))
                 .bindNow();
         try {
-            index = new RouteIndex(routes(NetUtil.toSocketAddressString(loopback.getHostAddress(), server.port())), "");
+            index = new RouteIndex(
+                    routes(NetUtil.toSocketAddressString(loopback.getHostAddress(), server.port()), forward), "");
             String head = " /front HTTP/1.1\r\nHost: rehearsal\r\nConnection: close\r\n";
             for (int i = 0; i < REQUESTS; i++) {
                 send(i % 2 == 0 ? "GET" + head + "\r\n" : "POST" + head + "Content-Length: 2\r\n\r\n{}", server.port());
@@ -90,7 +92,7 @@ final class Rehearsal {
         }
     }
 
-    private List<Route> routes(String address) {
+    private List<Route> routes(String address, boolean forward) {
         String id = "rehearsal-" + UUID.randomUUID();
         Map<String, Object> routes = new HashMap<>();
         BiConsumer<String, String> set = (key, value) -> routes.put(GatewayKeys.ROUTES + key, value);
@@ -99,12 +101,12 @@ final class Rehearsal {
         set.accept("[0].predicates[0]", "Path=/front");
         set.accept("[0].filters[0]", "RateLimit=" + REQUESTS * 3 / 4 + "/2s");
         set.accept("[0].filters[1]", "CircuitBreaker");
-        set.accept("[0].filters[2]", "SetPath=/back");
+        set.accept("[0].filters[2]", forward ? "SetPath=/back" : "Respond=200,ok");
         set.accept("[1].id", id + "-back");
         set.accept("[1].uri", "no://op");
         set.accept("[1].filters[0]", "Respond=200,ok");
         ConfigurableEnvironment environment = new AbstractEnvironment() {};
         environment.getPropertySources().addFirst(new MapPropertySource("rehearsal", routes));
-        return new ConfiguredRoutes(builder, Flux::empty, new RawConfig(environment)).configured();
+        return new ConfiguredRoutes(builder, Flux::empty, event -> {}, new RawConfig(environment)).configured();
     }
 }

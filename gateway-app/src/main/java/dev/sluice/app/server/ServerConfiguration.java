@@ -10,12 +10,16 @@ import org.slf4j.LoggerFactory;
 import org.springframework.boot.ApplicationRunner;
 import org.springframework.boot.context.event.ApplicationReadyEvent;
 import org.springframework.boot.reactor.netty.NettyServerCustomizer;
+import org.springframework.cloud.gateway.config.HttpClientProperties;
+import org.springframework.cloud.gateway.event.RefreshRoutesEvent;
 import org.springframework.cloud.gateway.handler.FilteringWebHandler;
 import org.springframework.context.ApplicationContext;
+import org.springframework.context.ApplicationEventPublisher;
 import org.springframework.context.ApplicationListener;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
+import org.springframework.util.StringUtils;
 
 /** The server's deadlines, error answers and life cycle. */
 @Configuration(proxyBeanMethods = false)
@@ -45,8 +49,19 @@ public class ServerConfiguration {
 
     /** Readiness turns up when the runners have finished. */
     @Bean
-    ApplicationRunner warmUp(RouteBuilder builder, FilteringWebHandler handler, EdgeFilter edge, ClientFilter clients) {
-        return arguments -> new Rehearsal(builder, handler, List.of(edge, clients)).run();
+    ApplicationRunner warmUp(
+            RouteBuilder builder,
+            FilteringWebHandler handler,
+            EdgeFilter edge,
+            ClientFilter clients,
+            HttpClientProperties upstreams,
+            ApplicationEventPublisher events) {
+        return arguments -> {
+            new Rehearsal(builder, handler, List.of(edge, clients))
+                    .run(!StringUtils.hasText(upstreams.getProxy().getHost()));
+            // So that the meters of the rehearsal's routes are dropped.
+            events.publishEvent(new RefreshRoutesEvent(this));
+        };
     }
 
     @Bean

@@ -4,6 +4,7 @@ import dev.sluice.core.memory.MemoryStore;
 import dev.sluice.core.store.Charge;
 import dev.sluice.core.store.Counter;
 import dev.sluice.core.store.Decision;
+import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Store;
 import dev.sluice.redis.RedisStore;
 import java.util.List;
@@ -25,6 +26,10 @@ public final class FailoverStore implements Store {
 
     @Override
     public CompletableFuture<Decision> charge(List<Charge> charges) {
+        if (charges.get(0).rule().mode() == Rule.Mode.RESET) {
+            refusals.forgetAll();
+            outage.forget(charges);
+        }
         long askedAt = steadyMicros();
         Decision remembered = refusals.recall(charges, askedAt);
         if (remembered != null) {

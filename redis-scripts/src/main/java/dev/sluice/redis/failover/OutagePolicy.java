@@ -45,6 +45,12 @@ final class OutagePolicy {
         }
     }
 
+    /** Applies resets to what this node keeps for outages. */
+    void forget(List<Charge> resets) {
+        resets.forEach(reset -> usedUpUntilMicros.invalidate(reset.counter()));
+        local.decide(resets);
+    }
+
     Decision decide(List<Charge> charges, long nowMicros) {
         List<Verdict> verdicts = new ArrayList<>(charges.size());
         List<Integer> countedLocally = new ArrayList<>(charges.size());

@@ -46,6 +46,10 @@ final class RememberedRefusals {
         return new Decision(verdicts);
     }
 
+    void forgetAll() {
+        refusals.invalidateAll();
+    }
+
     /** Remembers a refusal until waiting could succeed. A slot may come free at any moment, so never one of those. */
     void remember(List<Charge> charges, Decision decision, long askedAtMicros, long answeredAtMicros) {
         long valid = 0;

@@ -1,0 +1,89 @@
+package dev.sluice.benchmarks;
+
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** Sluice beside its peers, each with a Redis limit and, where it has one, a breaker. Rounds take turns. */
+final class PeerSuite {
+    private static final Load ADMITTED = Load.of("/open/item");
+    private static final Load FLOOD = Load.of("/tight/item").withKeys(1).allRefused();
+    private static final int ROUNDS = 3;
+    private static final int SECONDS_A_ROUND = 4;
+
+    private PeerSuite() {}
+
+    static void run() {
+        try (Rig rig = new Rig();
+                Contender sluice = Rig.sluice("Sluice", rig.config());
+                Contender stock = rig.stock();
+                Contender traefik = rig.traefik();
+                Contender nginx = rig.nginxWithLua()) {
+            List<Contender> all = List.of(sluice, stock, traefik, nginx);
+            Stream.of(sluice, stock).forEach(jvm -> jvm.warmed(ADMITTED, FLOOD));
+            all.forEach(each -> Cores.pin(each.process(), Cores.GATEWAY));
+
+            Map<Contender, Cost> admitted = compare("Admitted requests, 10,000 keys", all, ADMITTED);
+            Table footprint = new Table("Start and memory", "gateway", "start to ready, s", "resident after load, MB");
+            all.forEach(
+                    each -> footprint.row(each.name(), each.secondsToReady(), Cores.residentMegabytes(each.process())));
+            compare("A refused flood, one key", all, FLOOD);
+            long callsBefore = sluice.stores().get(0).scriptCalls();
+            long flooded = FLOOD.send(sluice.origin(), SECONDS_A_ROUND);
+            System.out.printf(
+                    "%nSluice made %d script calls for %,d refused requests.%n",
+                    sluice.stores().get(0).scriptCalls() - callsBefore, flooded);
+            latency(all, admitted.get(traefik).perSecond() / 2);
+        }
+    }
+
+    /** The first contender is the one that the others are measured against. */
+    static Map<Contender, Cost> compare(String title, List<Contender> contenders, Load load) {
+        Map<Contender, List<Cost>> rounds = new LinkedHashMap<>();
+        for (int round = 0; round < ROUNDS; round++) {
+            contenders.forEach(each ->
+                    rounds.computeIfAbsent(each, first -> new ArrayList<>()).add(each.measure(load, SECONDS_A_ROUND)));
+        }
+        Map<Contender, Cost> costs = new LinkedHashMap<>();
+        rounds.forEach((each, own) -> costs.put(each, Cost.median(own)));
+        Table table = new Table(
+                title, "gateway", "gateway µs", "Redis µs", "total µs", "times the first", "requests a second");
+        costs.forEach((each, cost) -> table.row(
+                each.name(),
+                cost.gateway(),
+                cost.redis(),
+                cost.total(),
+                cost.total() / costs.get(contenders.get(0)).total(),
+                Math.round(cost.perSecond())));
+        return costs;
+    }
+
+    private static void latency(List<Contender> contenders, double perSecond) {
+        // This pins the harness's children too, so the gateways are moved back.
+        Cores.pin(ProcessHandle.current(), Cores.EVERYTHING_ELSE);
+        contenders.forEach(each -> Cores.pin(each.process(), Cores.GATEWAY));
+        Table table = new Table(
+                "Latency at a fixed " + Math.round(perSecond) + " requests a second, half of Traefik's top rate",
+                "gateway",
+                "p50 ms",
+                "p99 ms",
+                "not answered with 200");
+        // The generator's own code is compiled during this first run.
+        new FixedRate(contenders.get(0).port(), ADMITTED.path())
+                .run(perSecond, 10)
+                .join();
+        for (Contender each : contenders) {
+            FixedRate generator = new FixedRate(each.port(), ADMITTED.path());
+            generator.run(perSecond, 4).join();
+            FixedRate.Result result = generator.run(perSecond, 10).join();
+            table.row(
+                    each.name(),
+                    result.millis(200, 50),
+                    result.millis(200, 99),
+                    (long) (perSecond * 10) - result.count(200));
+        }
+        Cores.pin(ProcessHandle.current(), Cores.BOTH);
+    }
+}

@@ -1,0 +1,70 @@
+package dev.sluice.filters.request;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.Verdict;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What happened to a request, for its metrics, its span and its line in the access log. */
+public final class Trail {
+    public enum Outcome {
+        ADMITTED,
+        QUEUED,
+        REFUSED
+    }
+
+    private final Map<List<String>, Counter> keys = new LinkedHashMap<>(2);
+    private @Nullable String routeId;
+    private @Nullable String refusedBy;
+    private @Nullable Enum<?> breakerState;
+    private long waitMicros;
+
+    /** The first route counts; a fallback may lead to others. */
+    public void noteRoute(String id) {
+        routeId = requireNonNullElse(routeId, id);
+    }
+
+    public void noteLimit(String name, List<String> keyParts, Counter key, Verdict verdict) {
+        keys.put(keyParts, key);
+        if (verdict.refuses()) {
+            refusedBy = requireNonNullElse(refusedBy, name);
+        } else if (verdict.charge().rule().isEnforced()) {
+            waitMicros = Math.max(waitMicros, verdict.waitMicros());
+        }
+    }
+
+    public void noteBreaker(Enum<?> state) {
+        breakerState = state;
+    }
+
+    public Outcome outcome() {
+        return refusedBy != null ? Outcome.REFUSED : waitMicros > 0 ? Outcome.QUEUED : Outcome.ADMITTED;
+    }
+
+    /** Null if no route matched. */
+    public @Nullable String routeId() {
+        return routeId;
+    }
+
+    public @Nullable String refusedBy() {
+        return refusedBy;
+    }
+
+    /** As the request met it; null on a route without a breaker. */
+    public @Nullable Enum<?> breakerState() {
+        return breakerState;
+    }
+
+    public long waitMicros() {
+        return waitMicros;
+    }
+
+    /** The hash of the request's value for each key expression. */
+    public Map<List<String>, Counter> keys() {
+        return keys;
+    }
+}

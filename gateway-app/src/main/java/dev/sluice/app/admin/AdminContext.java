@@ -1,0 +1,90 @@
+package dev.sluice.app.admin;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.app.observe.RefusedCallers;
+import dev.sluice.app.observe.RequestMeters;
+import dev.sluice.app.routing.Catalog;
+import dev.sluice.core.store.Rule;
+import dev.sluice.filters.autoconfigure.LimitStore;
+import dev.sluice.filters.config.Settings;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import org.springframework.boot.actuate.autoconfigure.endpoint.web.WebEndpointProperties;
+import org.springframework.boot.actuate.autoconfigure.web.ManagementContextConfiguration;
+import org.springframework.boot.actuate.autoconfigure.web.ManagementContextType;
+import org.springframework.context.annotation.Bean;
+import org.springframework.core.io.ClassPathResource;
+import org.springframework.http.MediaType;
+import org.springframework.http.MediaTypeFactory;
+import org.springframework.util.StringUtils;
+import org.springframework.web.reactive.function.server.RouterFunction;
+import org.springframework.web.reactive.function.server.RouterFunctions;
+import org.springframework.web.reactive.function.server.ServerResponse;
+import reactor.core.publisher.Mono;
+
+/** What only the admin port has: its guard, the API and the dashboard. */
+@ManagementContextConfiguration(value = ManagementContextType.CHILD, proxyBeanMethods = false)
+class AdminContext {
+    private static final int CALLERS_SHOWN = 15;
+    private static final String UPLOT = "META-INF/resources/webjars/uplot/1.6.30/dist/";
+
+    @Bean
+    AdminGuard adminGuard(Settings settings, WebEndpointProperties actuator) {
+        return new AdminGuard(settings.adminToken(), actuator.getBasePath());
+    }
+
+    @Bean
+    RouterFunction<ServerResponse> adminApi(
+            Catalog catalog, LimitStore store, Settings settings, RequestMeters requests, RefusedCallers callers) {
+        LimitsApi limits =
+                new LimitsApi(catalog, store.store(), settings.clients().ipv6Prefix());
+        BreakersApi breakers = new BreakersApi(catalog);
+        String node = requireNonNullElse(System.getenv("HOSTNAME"), "this node");
+        return RouterFunctions.route()
+                .GET("/actuator/limits", request -> json(limits.list()))
+                .GET(
+                        "/actuator/limits/{route}/{name}",
+                        request -> limits.apply(request, Rule.Mode.PEEK).flatMap(AdminContext::json))
+                .DELETE(
+                        "/actuator/limits/{route}/{name}",
+                        request -> limits.apply(request, Rule.Mode.RESET).flatMap(AdminContext::json))
+                .GET("/actuator/breakers", request -> json(breakers.list()))
+                .PUT(
+                        "/actuator/breakers/{name}/{mode}",
+                        request -> json(breakers.force(request.pathVariable("name"), request.pathVariable("mode"))))
+                .GET(
+                        "/actuator/overview",
+                        request -> json(Map.of(
+                                "node", node,
+                                "store", StoreHealth.details(store),
+                                "routes", requests.totals(),
+                                "breakers", breakers.list(),
+                                "callers", callers.top(CALLERS_SHOWN))))
+                .build();
+    }
+
+    /** The files are read once here, since reading one from the jar would block an event loop. */
+    @Bean
+    RouterFunction<ServerResponse> dashboard() throws IOException {
+        RouterFunctions.Builder pages = RouterFunctions.route();
+        for (String file : List.of(
+                "dashboard/index.html",
+                "dashboard/dashboard.css",
+                "dashboard/dashboard.js",
+                UPLOT + "uPlot.iife.min.js",
+                UPLOT + "uPlot.min.css")) {
+            byte[] content = new ClassPathResource(file).getContentAsByteArray();
+            MediaType type = MediaTypeFactory.getMediaType(file).orElseThrow();
+            pages.GET(
+                    file.endsWith(".html") ? "/" : "/" + StringUtils.getFilename(file),
+                    request -> ServerResponse.ok().contentType(type).bodyValue(content));
+        }
+        return pages.build();
+    }
+
+    private static Mono<ServerResponse> json(Object body) {
+        return ServerResponse.ok().contentType(MediaType.APPLICATION_JSON).bodyValue(body);
+    }
+}

@@ -1,0 +1,110 @@
+package dev.sluice.app.observe;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import ch.qos.logback.classic.AsyncAppender;
+import ch.qos.logback.classic.LoggerContext;
+import ch.qos.logback.classic.encoder.PatternLayoutEncoder;
+import ch.qos.logback.classic.spi.ILoggingEvent;
+import ch.qos.logback.core.ConsoleAppender;
+import ch.qos.logback.core.OutputStreamAppender;
+import ch.qos.logback.core.rolling.RollingFileAppender;
+import ch.qos.logback.core.rolling.SizeAndTimeBasedRollingPolicy;
+import ch.qos.logback.core.spi.ContextAware;
+import ch.qos.logback.core.spi.LifeCycle;
+import ch.qos.logback.core.util.FileSize;
+import dev.sluice.filters.config.ConfigException;
+import dev.sluice.filters.config.Values;
+import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.Trail;
+import io.netty.util.NetUtil;
+import java.net.URI;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+import tools.jackson.databind.json.JsonMapper;
+
+/** One JSON object for each request. It holds no query and no key's value, since either may be a credential. */
+final class AccessLog {
+    private static final String NAME = "sluice.access";
+    private static final int QUEUED_LINES = 65_536;
+
+    private final ch.qos.logback.classic.Logger lines;
+
+    /** The target is a file, or {@code stdout}. */
+    AccessLog(String target) {
+        LoggerContext context = (LoggerContext) LoggerFactory.getILoggerFactory();
+        OutputStreamAppender<ILoggingEvent> output =
+                Set.of("stdout", "true").contains(target) ? new ConsoleAppender<>() : rollingFile(target, context);
+        PatternLayoutEncoder encoder = new PatternLayoutEncoder();
+        encoder.setPattern("%msg%n");
+        encoder.setCharset(UTF_8);
+        output.setEncoder(started(encoder, context));
+        if (!started(output, context).isStarted()) {
+            throw new ConfigException(List.of("sluice.access-log: cannot write to " + target));
+        }
+        AsyncAppender queue = new AsyncAppender();
+        // A slow disk must not stop the event loops; past the queue, lines are dropped.
+        queue.setNeverBlock(true);
+        queue.setQueueSize(QUEUED_LINES);
+        queue.setDiscardingThreshold(0);
+        queue.addAppender(output);
+        lines = context.getLogger(NAME);
+        lines.setAdditive(false);
+        lines.setLevel(ch.qos.logback.classic.Level.INFO);
+        lines.addAppender(started(queue, context));
+    }
+
+    void write(RequestState state, int status, long nanos) {
+        Trail trail = state.trail();
+        URI uri = state.original().getURI();
+        Map<String, @Nullable Object> line = new LinkedHashMap<>();
+        line.put(
+                "time",
+                Instant.now().minusNanos(nanos).truncatedTo(ChronoUnit.MICROS).toString());
+        line.put("client", NetUtil.toAddressString(state.client().address()));
+        line.put("method", state.original().getMethod().name());
+        line.put("host", uri.getRawAuthority());
+        line.put("path", uri.getRawPath());
+        line.put("status", status);
+        line.put("ms", NANOSECONDS.toMicros(nanos) / 1000.0);
+        line.put("route", trail.routeId());
+        line.put("outcome", trail.routeId() == null ? null : Values.spelling(trail.outcome()));
+        line.put("refusedBy", trail.refusedBy());
+        line.put("waitMs", trail.waitMicros() / 1000.0);
+        line.put(
+                "keys",
+                trail.keys().entrySet().stream()
+                        .collect(Collectors.toMap(
+                                key -> String.join("+", key.getKey()),
+                                key -> key.getValue().toHex())));
+        line.values().removeIf(Objects::isNull);
+        lines.info(JsonMapper.shared().writeValueAsString(line));
+    }
+
+    private static OutputStreamAppender<ILoggingEvent> rollingFile(String path, LoggerContext context) {
+        RollingFileAppender<ILoggingEvent> file = new RollingFileAppender<>();
+        file.setFile(path);
+        SizeAndTimeBasedRollingPolicy<ILoggingEvent> rolling = new SizeAndTimeBasedRollingPolicy<>();
+        rolling.setParent(file);
+        rolling.setFileNamePattern(path + ".%d.%i.gz");
+        rolling.setMaxFileSize(FileSize.valueOf("1GB"));
+        rolling.setMaxHistory(7);
+        file.setRollingPolicy(started(rolling, context));
+        return file;
+    }
+
+    private static <T extends ContextAware & LifeCycle> T started(T part, LoggerContext context) {
+        part.setContext(context);
+        part.start();
+        return part;
+    }
+}

@@ -1,0 +1,111 @@
+package dev.sluice.app.observe;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.sluice.app.config.Features;
+import dev.sluice.app.routing.Catalog;
+import dev.sluice.app.routing.RoutesChanged;
+import dev.sluice.filters.autoconfigure.LimitStore;
+import dev.sluice.filters.config.Settings;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.MultiGauge;
+import io.micrometer.core.instrument.Tags;
+import io.micrometer.core.instrument.Timer;
+import io.micrometer.core.instrument.binder.MeterBinder;
+import io.micrometer.observation.ObservationRegistry;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.stream.Collectors;
+import java.util.stream.LongStream;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
+import org.springframework.cloud.gateway.filter.GlobalFilter;
+import org.springframework.cloud.gateway.route.Route;
+import org.springframework.context.ApplicationContext;
+import org.springframework.context.ApplicationListener;
+import org.springframework.context.PayloadApplicationEvent;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.web.server.WebFilter;
+
+/** Metrics always; the access log and spans where the configuration asks for them. */
+@Configuration(proxyBeanMethods = false)
+public class ObservingConfiguration {
+    private static final Duration[] STORE_BUCKETS = LongStream.of(250, 500, 1000, 2500, 10_000, 50_000, 250_000)
+            .mapToObj(micros -> Duration.of(micros, ChronoUnit.MICROS))
+            .toArray(Duration[]::new);
+
+    @Bean
+    RefusedCallers refusedCallers() {
+        return new RefusedCallers();
+    }
+
+    @Bean
+    RequestMeters requestMeters(MeterRegistry registry) {
+        return new RequestMeters(registry);
+    }
+
+    @Bean
+    LimitMeters limitMeters(MeterRegistry registry, RefusedCallers callers) {
+        return new LimitMeters(registry, callers);
+    }
+
+    @Bean
+    RecordingFilter recordingFilter(ApplicationContext context, RequestMeters meters, Settings settings) {
+        return new RecordingFilter(
+                context, meters, settings.accessLog() == null ? null : new AccessLog(settings.accessLog()));
+    }
+
+    @Bean
+    MeterBinder storeMeters(LimitStore store) {
+        return registry -> {
+            Gauge.builder("sluice.store.available", () -> store.store().isAvailable() ? 1 : 0)
+                    .description("0 while limits follow on-store-failure")
+                    .register(registry);
+            store.redis().ifPresent(redis -> {
+                Gauge.builder("sluice.store.nodes", redis::nodes)
+                        .description("Nodes last seen on this Redis")
+                        .register(registry);
+                Timer calls = Timer.builder("sluice.store.calls")
+                        .description("Round trips to Redis")
+                        .serviceLevelObjectives(STORE_BUCKETS)
+                        .register(registry);
+                redis.onLatency(nanos -> calls.record(nanos, NANOSECONDS));
+            });
+        };
+    }
+
+    @Bean
+    ApplicationListener<PayloadApplicationEvent<RoutesChanged>> meterKeeper(
+            MeterRegistry registry, RequestMeters requests, LimitMeters limits) {
+        MultiGauge states = MultiGauge.builder("sluice.breaker.state")
+                .description("0 closed, 1 half-open, 2 open, 3 forced open, 4 forced closed")
+                .register(registry);
+        return event -> {
+            Catalog catalog = event.getPayload().catalog();
+            requests.keepOnly(catalog.routes().stream().map(Route::getId).collect(Collectors.toSet()));
+            limits.keepOnly(catalog.routes());
+            states.register(
+                    catalog.breakers().keySet().stream()
+                            .<MultiGauge.Row<?>>map(breaker -> MultiGauge.Row.of(
+                                    Tags.of("breaker", breaker.name()),
+                                    () -> breaker.state().number()))
+                            .toList(),
+                    true);
+        };
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnProperty(Features.OTLP_ENDPOINT)
+    static class Tracing {
+        @Bean
+        WebFilter serverSpanNotes() {
+            return Spans.serverSpanNotes();
+        }
+
+        @Bean
+        GlobalFilter upstreamSpans(ObservationRegistry registry) {
+            return new Spans.UpstreamSpans(registry);
+        }
+    }
+}
