@@ -1,0 +1,53 @@
+rule_files: [alerts.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'sluice_store_available{instance="a"}', values: 1 1 0 0 0}
+      - {series: 'sluice_breaker_state{breaker="stock", instance="a"}', values: 2 1 2 2 2}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: SluiceStoreUnavailable, exp_alerts: []}
+      - eval_time: 4m
+        alertname: SluiceStoreUnavailable
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations:
+              summary: a cannot use Redis, so its limits follow on-store-failure
+              description: The cause is in the node's log and at /actuator/health.
+      - eval_time: 4m
+        alertname: SluiceBreakerOpen
+        exp_alerts:
+          - exp_labels: {severity: critical, breaker: stock}
+            exp_annotations: {summary: Breaker stock keeps opening}
+  - name: two nodes that report the same queues raise each alert once
+    interval: 1m
+    input_series:
+      - {series: 'sluice_queue_oldest_seconds{job="sluice", instance="a"}', values: 800+60x10}
+      - {series: 'sluice_queue_oldest_seconds{job="sluice", instance="b"}', values: 800+60x10}
+      - {series: 'sluice_queue_bytes{job="sluice", instance="a"}', values: 2e8 2e8 2e8 2.2e8 2.2e8}
+      - {series: 'sluice_queue_bytes{job="sluice", instance="b"}', values: 2e8 2e8 2e8 2.2e8 2.2e8}
+      - {series: 'sluice_queue_dead_letters{job="sluice", instance="a"}', values: 0 0 3 3 0}
+      - {series: 'sluice_queue_dead_letters{job="sluice", instance="b"}', values: 0 0 3 3 0}
+    alert_rule_test:
+      - {eval_time: 6m, alertname: SluiceQueueBehind, exp_alerts: []}
+      - eval_time: 7m
+        alertname: SluiceQueueBehind
+        exp_alerts:
+          - exp_labels: {severity: warning, job: sluice}
+            exp_annotations:
+              summary: A queued request has waited for over 15 minutes
+              description: /actuator/queues says whether a queue is stalled. After 24 hours a request becomes a dead letter.
+      - {eval_time: 2m, alertname: SluiceQueueNearlyFull, exp_alerts: []}
+      - eval_time: 4m
+        alertname: SluiceQueueNearlyFull
+        exp_alerts:
+          - exp_labels: {severity: critical, job: sluice}
+            exp_annotations:
+              summary: The queues are over 80 % full, and will refuse requests when they are full
+      - eval_time: 3m
+        alertname: SluiceDeadLetters
+        exp_alerts:
+          - exp_labels: {severity: critical, job: sluice}
+            exp_annotations:
+              summary: 3 request(s) that got a 202 could not be delivered
+              description: Retry or discard them on the dashboard or at /actuator/queues.
+      - {eval_time: 4m, alertname: SluiceDeadLetters, exp_alerts: []}
