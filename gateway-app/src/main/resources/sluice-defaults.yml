@@ -48,6 +48,6 @@ logging.level:
   dev.sluice: info
   org.hibernate.validator: error
   # It would repeat why a start failed, at length.
-  org.springframework.boot.web.server.reactive.context: error
+  org.springframework.boot.web: error
   # It would log each malformed request.
   reactor.netty.http.server.HttpServerOperations: error

@@ -62,7 +62,7 @@ const chart = new uPlot({
   height: 190,
   legend: { show: false },
   cursor: { show: false },
-  scales: { y: { range: (plot, low, high) => [0, Math.max(1, high * 1.1)] } },
+  scales: { x: { range: (plot, first, last) => [Math.min(first, last - 30), last] }, y: { range: (plot, low, high) => [0, Math.max(1, high * 1.1)] } },
   axes: [{ ...axis, size: 28, space: 90, values: (plot, ticks) => ticks.map(tick => new Date(tick * 1000).toLocaleTimeString('en-GB')) }, axis],
   series: [{}, ...KINDS.map(kind => ({ stroke: () => color(kind), width: 2, points: { show: false } }))],
 }, [[], ...KINDS.map(() => [])], $('chart'));
@@ -125,6 +125,21 @@ function showCallers(callers) {
   ]));
 }
 
+function showQueues({ depth, bytes, oldestSeconds, deadLetterCount, routes, deadLetters }) {
+  const exhume = (id, label, ...request) => button(label, () => act(`${label} dead letter ${id}?`,
+    async () => `Dead letter ${id} is now ${(await call(...request)).state}.`), { title: `${label} ${id}` });
+  $('queue').hidden = false;
+  $('queue-totals').textContent = `all nodes: ${number(depth)} waiting, the oldest for ${number(oldestSeconds)} s; `
+    + `${number(deadLetterCount)} dead; ${number(bytes / 2 ** 20)} MB`;
+  fill('queues', routes.map(queue => [cell(queue.route), cell(number(queue.depth), 'queued'), cell(queue.stalledBecause ?? '', 'refused')]));
+  fill('letters', deadLetters.map(({ id, time, route, reason }) => [
+    cell(new Date(time).toLocaleString('en-GB')),
+    cell(route),
+    cell(reason),
+    element('td', { className: 'n' }, exhume(id, 'Retry', 'PUT', 'queues', 'dead-letters', id, 'retry'), exhume(id, 'Discard', 'DELETE', 'queues', 'dead-letters', id)),
+  ]));
+}
+
 function showStore({ node, store }) {
   const redis = store.type === 'redis';
   $('store').textContent = !redis ? 'Limits in memory' : store.available ? `Redis, ${store.nodes} node${store.nodes === 1 ? '' : 's'}` : 'Redis unavailable';
@@ -167,6 +182,7 @@ async function refresh(count) {
     showChart();
     showBreakers(overview.breakers);
     showCallers(overview.callers);
+    if (overview.hasQueue && overview.store.available) showQueues(await call('GET', 'queues'));
     if (count % 10 === 0) await loadLimits();
   } catch (error) {
     alarm(`This node does not answer, so the figures below are old. ${error.message}`);

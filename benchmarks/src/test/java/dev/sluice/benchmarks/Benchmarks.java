@@ -7,9 +7,22 @@ import java.util.TreeMap;
 /** Runs the named suites, or the comparison with the peers, and prints Markdown. */
 public final class Benchmarks {
     private static final Map<String, Runnable> SUITES = new TreeMap<>(Map.of(
-            "peers", PeerSuite::run,
-            "features", FeatureSuite::run,
-            "deployments", DeploymentSuite::run));
+            "peers",
+            PeerSuite::run,
+            "avalanche",
+            OverloadSuite::avalanche,
+            "adaptive",
+            OverloadSuite::adaptive,
+            "queue",
+            QueueSuite::run,
+            "memory",
+            MemorySuite::run,
+            "chaos",
+            Chaos::everywhere,
+            "features",
+            FeatureSuite::run,
+            "deployments",
+            DeploymentSuite::run));
 
     private Benchmarks() {}
 

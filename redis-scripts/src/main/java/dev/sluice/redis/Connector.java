@@ -45,10 +45,8 @@ final class Connector implements AutoCloseable {
                 .nettyCustomizer(new NettyCustomizer() {
                     @Override
                     public void afterChannelInitialized(Channel channel) {
-                        // A shard's calls for different slots leave in one write.
-                        if (settings.cluster()) {
-                            channel.pipeline().addFirst(new FlushConsolidationHandler(256, true));
-                        }
+                        // Calls that are made together, for a shard's slots or to the queues, leave in one write.
+                        channel.pipeline().addFirst(new FlushConsolidationHandler(256, true));
                     }
                 })
                 .build();

@@ -5,9 +5,9 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.Daemons;
 import io.lettuce.core.RedisException;
 import io.netty.channel.EventLoop;
-import io.netty.util.concurrent.DefaultThreadFactory;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -33,10 +33,11 @@ final class Link {
     private final EventLoop loop;
     private final Connector connector;
     private final FreedSlots freedSlots;
+    private final QueueLine queueLine;
     private final Leases leases;
     private final Census census;
     private final ScheduledExecutorService keeper =
-            Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("sluice-redis", true));
+            Executors.newSingleThreadScheduledExecutor(Daemons.named("sluice-redis"));
 
     private volatile @Nullable Batcher batcher;
     private volatile Throwable failure = new RedisException("not connected yet");
@@ -50,6 +51,7 @@ final class Link {
         this.loop = loop;
         this.connector = new Connector(settings, loop);
         this.freedSlots = new FreedSlots(connector, context.keys(), slotFreed);
+        this.queueLine = new QueueLine(connector, loop);
         this.leases = new Leases(this::submit, slotFreed);
         this.census = new Census(settings.expectedNodes());
     }
@@ -91,6 +93,10 @@ final class Link {
         return census.nodes();
     }
 
+    QueueLine queueLine() {
+        return queueLine;
+    }
+
     Leases leases() {
         return leases;
     }
@@ -118,6 +124,7 @@ final class Link {
             return;
         }
         loop.execute(leases::renewDue);
+        queueLine.open();
         if (++tends % TENDS_PER_HEARTBEAT == 0) {
             submit(census.heartbeat());
             freedSlots.listen();
@@ -129,6 +136,7 @@ final class Link {
             Attempt attempt = new Attempt(connector.connect());
             attempt.write(Census.probe(failedTag)).join();
             attempt.write(census.heartbeat()).join();
+            queueLine.open();
             loop.submit(attempt::adopt).awaitUninterruptibly();
             freedSlots.close();
             freedSlots.listen();
@@ -172,6 +180,7 @@ final class Link {
             failure = cause;
             failedTag = tag;
             session.close();
+            queueLine.close();
             if (batcher == trial) {
                 batcher = null;
                 logFailure();

@@ -14,6 +14,9 @@ import java.util.List;
  */
 public record RedisSettings(
         List<RedisURI> uris, boolean cluster, SslOptions ssl, String keyPrefix, Duration timeout, int expectedNodes) {
+    public static final String DEFAULT_PREFIX = "sluice";
+    public static final Duration DEFAULT_TIMEOUT = Duration.ofMillis(250);
+
     public RedisSettings {
         checkKeyPrefix(keyPrefix);
     }

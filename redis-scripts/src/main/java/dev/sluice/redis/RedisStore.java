@@ -17,13 +17,14 @@ import java.util.function.LongConsumer;
 
 /** Keeps counters in Redis. While Redis is unavailable, charges fail at once. */
 public final class RedisStore implements Store, AutoCloseable {
-    private final boolean cluster;
+    private final RedisSettings settings;
     private final EventLoop loop;
     private final Link link;
     private final List<Consumer<Counter>> slotListeners = new CopyOnWriteArrayList<>();
 
     RedisStore(RedisSettings settings, EventLoop loop, RedisClock clock) {
-        this.cluster = settings.cluster();
+        Script.load();
+        this.settings = settings;
         this.loop = loop;
         // Lua's numbers hold 53 bits.
         long nodeId = new SecureRandom().nextLong() >>> 11;
@@ -47,7 +48,7 @@ public final class RedisStore implements Store, AutoCloseable {
 
     @Override
     public CompletableFuture<Decision> charge(List<Charge> charges) {
-        return cluster && charges.size() > 1 ? CrossSlot.charge(charges, this::send) : send(charges);
+        return settings.cluster() && charges.size() > 1 ? CrossSlot.charge(charges, this::send) : send(charges);
     }
 
     @Override
@@ -58,6 +59,11 @@ public final class RedisStore implements Store, AutoCloseable {
     @Override
     public boolean isAvailable() {
         return link.isUp();
+    }
+
+    /** The durable queues on the same Redis. Ask for them before {@link #start}. */
+    public RedisQueue queues() {
+        return new RedisQueue(link.queueLine(), settings.keyPrefix());
     }
 
     /** Why Redis is unavailable, if it is. */

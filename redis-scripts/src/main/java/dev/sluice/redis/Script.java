@@ -3,6 +3,8 @@ package dev.sluice.redis;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import io.lettuce.core.ScriptOutputType;
+import io.lettuce.core.codec.Base16;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -10,9 +12,9 @@ import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
 
-/** The one script that Sluice runs: the algorithms' files, each wrapped as a module, and then {@code decide.lua}. */
-final class Script {
-    /** An algorithm's number in the script is its position here, from 1. */
+/** A script as Redis takes it. */
+record Script(String source, String digest, ScriptOutputType output) {
+    /** An algorithm's number in the deciding script is its position here, from 1. */
     enum Algorithm {
         SLIDING_WINDOW,
         FIXED_WINDOW,
@@ -27,12 +29,23 @@ final class Script {
         }
     }
 
-    static final String SOURCE = Algorithm.ALL.stream()
-                    .map(algorithm -> "function(...)\n" + file(algorithm.name().toLowerCase(Locale.ROOT)) + "end")
-                    .collect(Collectors.joining(",\n", "local algorithms = {\n", "}\n"))
-            + file("decide");
+    /** The algorithms' files, each wrapped as a module, and then {@code decide.lua}. */
+    static final Script DECIDE = of(
+            Algorithm.ALL.stream()
+                            .map(algorithm ->
+                                    "function(...)\n" + file(algorithm.name().toLowerCase(Locale.ROOT)) + "end")
+                            .collect(Collectors.joining(",\n", "local algorithms = {\n", "}\n"))
+                    + file("decide"),
+            ScriptOutputType.VALUE);
 
-    private Script() {}
+    static final Script QUEUE = of(file("queue"), ScriptOutputType.MULTI);
+
+    /** Calling this initialises the class, which reads files and so must not be left to an event loop. */
+    static void load() {}
+
+    private static Script of(String source, ScriptOutputType output) {
+        return new Script(source, Base16.digest(source.getBytes(UTF_8)), output);
+    }
 
     private static String file(String name) {
         try (InputStream lua = requireNonNull(Script.class.getResourceAsStream(name + ".lua"))) {

@@ -1,23 +1,18 @@
 package dev.sluice.redis;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.lettuce.core.RedisChannelHandler;
 import io.lettuce.core.RedisException;
 import io.lettuce.core.RedisFuture;
 import io.lettuce.core.RedisNoScriptException;
-import io.lettuce.core.ScriptOutputType;
 import io.lettuce.core.api.StatefulConnection;
 import io.lettuce.core.api.async.RedisScriptingAsyncCommands;
 import io.lettuce.core.cluster.api.StatefulRedisClusterConnection;
-import io.lettuce.core.codec.Base16;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One connection's life. Lettuce neither reconnects it nor buffers for it, so no command can be replayed. */
 final class Session {
-    private static final String DIGEST = Base16.digest(Script.SOURCE.getBytes(UTF_8));
 
     private final StatefulConnection<byte[], byte[]> connection;
     private final RedisScriptingAsyncCommands<byte[], byte[]> scripts;
@@ -31,18 +26,23 @@ final class Session {
         return connection instanceof StatefulRedisClusterConnection;
     }
 
-    void run(byte[][] keys, byte[][] arguments, BiConsumer<byte @Nullable [], @Nullable Throwable> callback) {
-        send(() -> scripts.evalsha(DIGEST, ScriptOutputType.VALUE, keys, arguments), (reply, error) -> {
+    boolean isOpen() {
+        return connection.isOpen();
+    }
+
+    <T> void run(
+            Script script, byte[][] keys, byte[][] arguments, BiConsumer<@Nullable T, @Nullable Throwable> callback) {
+        Session.<T>send(() -> scripts.evalsha(script.digest(), script.output(), keys, arguments), (reply, error) -> {
             if (error instanceof RedisNoScriptException) {
-                send(() -> scripts.eval(Script.SOURCE, ScriptOutputType.VALUE, keys, arguments), callback);
+                send(() -> scripts.eval(script.source(), script.output(), keys, arguments), callback);
             } else {
                 callback.accept(reply, error);
             }
         });
     }
 
-    private static void send(
-            Supplier<RedisFuture<byte[]>> command, BiConsumer<byte @Nullable [], @Nullable Throwable> callback) {
+    private static <T> void send(
+            Supplier<RedisFuture<T>> command, BiConsumer<@Nullable T, @Nullable Throwable> callback) {
         try {
             command.get().whenComplete(callback);
         } catch (RedisException e) {

@@ -1,63 +1,66 @@
--- Sliding window: a log of non-empty slices, oldest first. Each leaves one period after its last grant.
+-- Sliding window: a log of non-empty slices. Each leaves one period after its last grant. The newest slice stands
+-- apart from the log, because most charges change only that one and Lua copies a string at every change.
 --
 -- Parameter  the length of a slice
--- Value      '<dd' (time written, total), then '<dd' for each slice (time of its last grant, count)
+-- Value      '<dddd' (time written, total, and the newest slice), then '<dd' for each older slice, oldest first.
+--            A slice is the time of its last grant and its count; a newest count of 0 means that there are none
 -- Mark       the number of the slice charged
 -- Expiry     one period after the newest grant
 -- Range      totals are exact up to 2^53
 
 local now = ...
-local pack, read, floor, max = struct.pack, struct.unpack, math.floor, math.max
-local ENTRY, SIZE = '<dd', 16
+local pack, read, floor, concat = struct.pack, struct.unpack, math.floor, table.concat
+local HEAD, SLICE, SIZE = '<dddd', '<dd', 16
 
-local function newest(log)
-  return log == '' and now or (read('<d', log, #log - SIZE + 1))
-end
-
-local function shifted(log, by)
-  local entries = {}
+-- Passes each slice through `change`, and drops those that it empties. For the rare steps, which can afford it.
+local function rewrite(state, change)
+  local log, kept = state.log:sub(state.first) .. pack(SLICE, state.newest, state.newest_count), {}
+  state.total, state.newest, state.newest_count = 0, now, 0
   for position = 1, #log, SIZE do
-    local time, count = read(ENTRY, log, position)
-    entries[#entries + 1] = pack(ENTRY, time + by, count)
+    local time, count = change(read(SLICE, log, position))
+    if count > 0 then
+      kept[#kept + 1] = pack(SLICE, time, count)
+      state.total, state.newest, state.newest_count = state.total + count, time, count
+    end
   end
-  return table.concat(entries)
+  state.log, state.first = concat(kept, '', 1, #kept - 1), 1
 end
 
 local window = {}
 
+-- The older slices are those in `log` from the position `first` on.
 function window.open(value, rule)
-  if not value then
-    return { total = 0, log = '', newest = now }
+  local written, total, newest, newest_count, first = now, 0, now, 0, 1
+  if value then
+    written, total, newest, newest_count, first = read(HEAD, value)
   end
-  local written, total, first = read(ENTRY, value)
-  local log
-  if now < written then
-    log = shifted(value:sub(first), now - written)
-  else
-    while first < #value do
-      local time, count = read(ENTRY, value, first)
-      if time + rule.period > now then
-        break
-      end
-      total, first = total - count, first + SIZE
+  if not value or (now >= written and newest + rule.period <= now) then
+    return { total = 0, newest = now, newest_count = 0, log = '', first = 1 }
+  end
+  while now >= written and first < #value do
+    local time, count = read(SLICE, value, first)
+    if time + rule.period > now then
+      break
     end
-    log = value:sub(first)
+    total, first = total - count, first + SIZE
   end
-  return { total = total, log = log, newest = newest(log) }, now < written
+  local state = { total = total, newest = newest, newest_count = newest_count, log = value, first = first }
+  if now < written then
+    rewrite(state, function(time, count) return time - (written - now), count end)
+  end
+  return state, now < written
 end
 
 function window.wait(state, rule, units)
-  local grant_at = state.newest > now and state.newest or now -- no grant comes before the newest one
-  local excess, log, position = state.total + units - rule.count, state.log, 1
-  while excess > 0 and position < #log do
-    local time, count
-    time, count, position = read(ENTRY, log, position)
-    excess = excess - count
-    if time + rule.period > grant_at then
-      grant_at = time + rule.period
+  local excess, log, position, leaves = state.total + units - rule.count, state.log, state.first, now
+  while excess > 0 do
+    local time, count = state.newest, excess
+    if position < #log then
+      time, count, position = read(SLICE, log, position)
     end
+    excess, leaves = excess - count, time + rule.period
   end
-  return grant_at - now
+  return (state.newest > leaves and state.newest or leaves) - now -- no grant comes before the newest one
 end
 
 function window.remaining(state, rule)
@@ -65,32 +68,28 @@ function window.remaining(state, rule)
 end
 
 function window.take(state, rule, wait)
-  local grant_at, log, count = max(now + wait, state.newest), state.log, rule.cost
+  local newest, count = state.newest, state.newest_count
+  local grant_at = now + wait > newest and now + wait or newest
   local slice = floor(grant_at / rule.parameter)
-  if log ~= '' and floor(state.newest / rule.parameter) == slice then
-    count = count + read('<d', log, #log - 7)
-    log = log:sub(1, -SIZE - 1)
+  if count > 0 and floor(newest / rule.parameter) ~= slice then
+    state.log, count = state.log .. pack(SLICE, newest, count), 0
   end
-  state.log, state.newest, state.total = log .. pack(ENTRY, grant_at, count), grant_at, state.total + rule.cost
+  state.newest, state.newest_count, state.total = grant_at, count + rule.cost, state.total + rule.cost
   return slice
 end
 
 function window.give_back(state, rule, _, _, slice)
-  local log = state.log
-  for position = #log - SIZE + 1, 1, -SIZE do
-    local time, count = read(ENTRY, log, position)
-    if floor(time / rule.parameter) == slice then
-      local units = math.min(rule.cost, count)
-      local entry = count > units and pack(ENTRY, time, count - units) or ''
-      state.log = log:sub(1, position - 1) .. entry .. log:sub(position + SIZE)
-      state.newest, state.total = newest(state.log), state.total - units
-      return
-    end
-  end
+  local owed = rule.cost
+  rewrite(state, function(time, count)
+    local units = floor(time / rule.parameter) == slice and math.min(owed, count) or 0
+    owed = owed - units
+    return time, count - units
+  end)
 end
 
 function window.close(state, rule)
-  return pack(ENTRY, now, state.total) .. state.log, state.log == '' and now or state.newest + rule.period
+  local value = pack(HEAD, now, state.total, state.newest, state.newest_count) .. state.log:sub(state.first)
+  return value, state.total == 0 and now or state.newest + rule.period
 end
 
 return window

@@ -54,9 +54,7 @@ class TopologyTest {
             Processes.sleep(200);
             group.primary().kill();
             await().until(() -> !store.isAvailable());
-            await().until(() -> group.sentinel()
-                    .cli("sentinel get-master-addr-by-name limits")
-                    .endsWith("" + group.replica().port()));
+            group.awaitFailover();
             await().atMost(Duration.ofSeconds(2)).until(store::isAvailable);
             assertThat(admitted(store, charge("key", perHour(10)), 30)).isEqualTo(6);
         }

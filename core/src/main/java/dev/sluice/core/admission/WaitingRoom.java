@@ -4,6 +4,8 @@ import java.util.concurrent.Semaphore;
 
 /** Bounds how many requests wait for one limit on this node. */
 public final class WaitingRoom {
+    public static final int DEFAULT_SIZE = 1000;
+
     private final int size;
     private final Semaphore places;
 

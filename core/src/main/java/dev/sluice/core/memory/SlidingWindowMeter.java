@@ -81,27 +81,23 @@ final class SlidingWindowMeter implements Meter {
 
     @Override
     public Meter giveBack(Receipt receipt) {
-        for (int i = log.length - 2; i >= 0; i -= 2) {
-            if (slice(log[i]) == (long) receipt.mark()) {
-                return without(i, Math.min(rule.cost(), log[i + 1]));
+        long[] kept = new long[log.length];
+        int length = 0;
+        long owed = rule.cost();
+        for (int i = 0; i < log.length; i += 2) {
+            long units = slice(log[i]) == (long) receipt.mark() ? Math.min(owed, log[i + 1]) : 0;
+            owed -= units;
+            if (log[i + 1] > units) {
+                kept[length++] = log[i];
+                kept[length++] = log[i + 1] - units;
             }
         }
-        return this;
+        return new SlidingWindowMeter(rule, now, total - (rule.cost() - owed), Arrays.copyOf(kept, length));
     }
 
     @Override
     public long expiresAt() {
         return log.length == 0 ? now : newest() + window().periodMicros();
-    }
-
-    private Meter without(int index, long units) {
-        long[] smaller = log.clone();
-        smaller[index + 1] -= units;
-        if (smaller[index + 1] == 0) {
-            smaller = Arrays.copyOf(log, log.length - 2);
-            System.arraycopy(log, index + 2, smaller, index, smaller.length - index);
-        }
-        return new SlidingWindowMeter(rule, now, total - units, smaller);
     }
 
     private long grantAt(long waitMicros) {

@@ -2,6 +2,7 @@ package dev.sluice.core.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.core.quota.Quota;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -15,6 +16,9 @@ import java.util.HexFormat;
  * @param tag 18 bits that depend on the value alone, so that one caller's counters share a Redis Cluster slot
  */
 public record Counter(int tag, int high, long low) implements Comparable<Counter> {
+    /** The scope of a limit that routes and services share. No route has an empty id. */
+    public static final String SHARED = "";
+
     private static final ThreadLocal<MessageDigest> SHA_256 = ThreadLocal.withInitial(Counter::newDigest);
     private static final Comparator<Counter> ORDER = Comparator.comparingLong(Counter::low)
             .thenComparingInt(Counter::high)
@@ -30,6 +34,15 @@ public record Counter(int tag, int high, long low) implements Comparable<Counter
         }
         ByteBuffer hash = ByteBuffer.wrap(digest.digest());
         return new Counter(hash.getInt() >>> 14, hash.getInt(), hash.getLong());
+    }
+
+    /**
+     * A limit's identity: all that its counters depend on. It is part of what is stored, and must never change.
+     *
+     * @param scope the route's id, or {@link #SHARED}
+     */
+    public static Counter ofLimit(String scope, String name, String key, Quota quota) {
+        return of(scope, name, key, quota.shape());
     }
 
     /** The inverse of {@link #toHex}. */

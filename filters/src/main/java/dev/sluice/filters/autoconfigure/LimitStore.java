@@ -3,6 +3,7 @@ package dev.sluice.filters.autoconfigure;
 import dev.sluice.core.memory.MemoryStore;
 import dev.sluice.core.store.MicroClock;
 import dev.sluice.core.store.Store;
+import dev.sluice.filters.request.Loops;
 import dev.sluice.redis.RedisSettings;
 import dev.sluice.redis.RedisStore;
 import dev.sluice.redis.failover.FailoverStore;
@@ -11,7 +12,6 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.context.SmartLifecycle;
-import reactor.netty.http.HttpResources;
 
 /** The store that the configuration asks for: Redis if any {@code spring.data.redis.*} key is set, else memory. */
 public final class LimitStore implements SmartLifecycle {
@@ -23,14 +23,7 @@ public final class LimitStore implements SmartLifecycle {
 
     LimitStore(@Nullable RedisSettings shared, int maxLocalKeys) {
         MemoryStore local = new MemoryStore(MicroClock.SYSTEM, maxLocalKeys);
-        // One of the server's own loops, so that with one loop a decision never changes threads.
-        this.redis = shared == null
-                ? null
-                : new RedisStore(
-                        shared,
-                        HttpResources.get()
-                                .onServer(HttpResources.DEFAULT_NATIVE)
-                                .next());
+        this.redis = shared == null ? null : new RedisStore(shared, Loops.ofServer());
         this.store = redis == null ? local : new FailoverStore(redis, local);
     }
 

@@ -14,6 +14,7 @@ import dev.sluice.filters.limit.LimitReader;
 import dev.sluice.filters.limit.LimitWatcher;
 import dev.sluice.filters.limit.RateLimitGatewayFilterFactory;
 import dev.sluice.filters.migration.RequestRateLimiterGatewayFilterFactory;
+import dev.sluice.filters.queue.DurableQueue;
 import dev.sluice.filters.reply.Replier;
 import dev.sluice.filters.reply.ReplyReader;
 import dev.sluice.filters.reply.RespondGatewayFilterFactory;
@@ -28,6 +29,7 @@ import dev.sluice.filters.upstream.RouteTimeouts;
 import dev.sluice.redis.RedisSettings;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -40,17 +42,21 @@ import org.springframework.boot.data.redis.autoconfigure.DataRedisConnectionDeta
 import org.springframework.boot.data.redis.autoconfigure.DataRedisProperties;
 import org.springframework.cloud.gateway.config.GatewayAutoConfiguration;
 import org.springframework.cloud.gateway.config.HttpClientProperties;
+import org.springframework.cloud.gateway.event.RefreshRoutesResultEvent;
 import org.springframework.cloud.gateway.filter.factory.FallbackHeadersGatewayFilterFactory;
 import org.springframework.cloud.gateway.filter.factory.GatewayFilterFactory;
 import org.springframework.cloud.gateway.handler.FilteringWebHandler;
 import org.springframework.cloud.gateway.handler.predicate.RoutePredicateFactory;
 import org.springframework.cloud.gateway.route.RouteDefinitionLocator;
+import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.cloud.gateway.support.ConfigurationService;
 import org.springframework.context.ApplicationContext;
+import org.springframework.context.ApplicationListener;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.core.convert.ConversionService;
 import org.springframework.core.env.ConfigurableEnvironment;
+import org.springframework.http.codec.ServerCodecConfigurer;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.reactive.DispatcherHandler;
 
@@ -106,7 +112,7 @@ public final class SluiceAutoConfiguration {
             ObjectProvider<org.springframework.validation.Validator> validator,
             Settings settings) {
         ConfigurationService binding = new ConfigurationService(beans, conversion, validator);
-        return new RouteBuilder(predicates, filters, binding, settings.maxReplayBytes());
+        return new RouteBuilder(predicates, filters, binding, settings);
     }
 
     @Bean
@@ -170,13 +176,43 @@ public final class SluiceAutoConfiguration {
         return new LimitReader(
                 new KeyParser(settings, beans),
                 replies,
-                settings.storage().onFailure(),
+                settings,
                 watchers.getIfAvailable(() -> (route, name, key) -> LimitWatcher.NONE));
     }
 
     @Bean
-    Enforcer sluiceEnforcer(LimitStore store, Replier replier, Settings settings) {
-        return new Enforcer(new Limiter(store.store()), replier, settings.headers());
+    Enforcer sluiceEnforcer(LimitStore store, Replier replier, Settings settings, Optional<DurableQueue> queue) {
+        return new Enforcer(
+                new Limiter(store.store()),
+                replier,
+                settings.headers(),
+                queue.map(DurableQueue::intake).orElse(null));
+    }
+
+    /** Null without a secret. */
+    @Bean
+    @Nullable
+    DurableQueue sluiceQueue(
+            LimitStore store,
+            Settings settings,
+            Replier replier,
+            ServerCodecConfigurer codecs,
+            ObjectProvider<RouteLocator> routes,
+            ObjectProvider<FilteringWebHandler> handler) {
+        return settings.queue().secrets().isEmpty()
+                ? null
+                : new DurableQueue(
+                        store.redis().orElseThrow().queues(),
+                        settings,
+                        replier,
+                        codecs,
+                        routes::getObject,
+                        SingletonSupplier.of(handler::getObject));
+    }
+
+    @Bean
+    ApplicationListener<RefreshRoutesResultEvent> sluiceQueueRoutes(ObjectProvider<DurableQueue> queue) {
+        return refreshed -> queue.ifAvailable(DurableQueue::routesRefreshed);
     }
 
     @Bean

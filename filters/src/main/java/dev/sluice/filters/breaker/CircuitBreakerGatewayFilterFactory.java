@@ -50,6 +50,9 @@ public final class CircuitBreakerGatewayFilterFactory implements SluiceFilterFac
                 .share(Breaker.class, name, settings, spec, () -> new Breaker(name, settings, longestCall));
 
         Reply fallback = replies.read(spec, "fallback", HttpStatus.SERVICE_UNAVAILABLE);
+        if (fallback.action() instanceof Reply.Enqueue) {
+            args.forbid("fallback", "cannot enqueue; only a limit's on-limit can");
+        }
         Set<Integer> failing = USUAL_FAILURES;
         if (args.has("fallback-uri")) {
             args.forbid("fallback", "cannot be combined with 'fallbackUri'");

@@ -32,6 +32,10 @@ public final class GatewayKeys {
                                             + "' would let clients choose their own address; list your proxies in sluice.trusted-proxies instead"));
         }
         Set<String> reported = new HashSet<>();
+        config.first("spring.cloud.gateway.routes").ifPresent(node -> {
+            reported.add(node.name());
+            problems.add(node.place(), "'" + node.name() + "' is a retired key that is not read; move it to " + ROUTES);
+        });
         config.forEachKey(GatewayKeys::isMisplaced, (key, place) -> {
             Matcher routes = ROUTE_LIST.matcher(key);
             String list = key.substring(0, key.indexOf('['));
@@ -41,10 +45,6 @@ public final class GatewayKeys {
                         "'" + list + "' is not read; move it to " + (routes.matches() ? ROUTES : DEFAULT_FILTERS));
             }
         });
-        config.first("spring.cloud.gateway.routes")
-                .filter(node -> reported.add(node.name()))
-                .ifPresent(
-                        node -> problems.add(node.place(), "'" + node.name() + "' is not read; move it to " + ROUTES));
     }
 
     /** A list that looks like routes or default filters, anywhere but in its place. */

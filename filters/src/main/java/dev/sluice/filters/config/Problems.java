@@ -44,6 +44,14 @@ public final class Problems {
             return Optional.of(step.get());
         } catch (RuntimeException e) {
             Throwable cause = e instanceof IllegalArgumentException ? e : NestedExceptionUtils.getMostSpecificCause(e);
+            if (e instanceof org.springframework.boot.context.properties.bind.BindException binding
+                    && binding.getProperty() != null) {
+                add(
+                        place,
+                        binding.getName() + ": '" + binding.getProperty().getValue() + "' is not valid ("
+                                + cause.getMessage() + ")");
+                return Optional.empty();
+            }
             add(place, String.valueOf(cause.getMessage()).lines().findFirst().orElse(cause.toString()));
             return Optional.empty();
         }

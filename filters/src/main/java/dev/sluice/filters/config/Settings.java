@@ -7,8 +7,11 @@ import dev.sluice.core.store.OnStoreFailure;
 import dev.sluice.redis.RedisSettings;
 import java.net.URI;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.HttpStatusCode;
 
 /** The {@code sluice.*} settings, checked. */
 public record Settings(
@@ -18,6 +21,8 @@ public record Settings(
         HeaderStyle headers,
         int maxReplayBytes,
         Deadlines deadlines,
+        Queue queue,
+        @Nullable Decide decide,
         Duration drainDelay,
         @Nullable String adminToken,
         @Nullable String accessLog) {
@@ -41,6 +46,12 @@ public record Settings(
     /** How long a client may take to send its headers, leave a body stalled, or leave a connection idle. */
     public record Deadlines(Duration headers, Duration stalledBody, Duration idle) {}
 
+    /** The first secret seals and the rest are older ones. There are none where there is no queue. */
+    public record Queue(List<String> secrets, long maxBytes) {}
+
+    /** Present in decision mode. */
+    public record Decide(HttpStatusCode refusalStatus) {}
+
     public enum HeaderStyle {
         ALL,
         IETF,
@@ -61,6 +72,8 @@ public record Settings(
                         args.get("client.header-timeout", Values::timeout).orElse(Duration.ofSeconds(20)),
                         args.get("client.stall-timeout", Values::timeout).orElse(Duration.ofSeconds(60)),
                         args.get("client.idle-timeout", Values::timeout).orElse(Duration.ofSeconds(75))),
+                queue(args, config),
+                decide(args),
                 args.get("drain-delay", Values::duration).orElse(Duration.ofSeconds(5)),
                 args.get("admin.token", Values::notBlank).orElse(null),
                 args.get("access-log", Values::notBlank)
@@ -103,12 +116,34 @@ public record Settings(
 
     private static Storage storage(Args args) {
         return new Storage(
-                args.get("store-timeout", Values::timeout).orElse(Duration.ofMillis(250)),
+                args.get("store-timeout", Values::timeout).orElse(RedisSettings.DEFAULT_TIMEOUT),
                 args.get("on-store-failure", Values.choice(OnStoreFailure.class))
                         .orElse(OnStoreFailure.LOCAL),
                 args.get("expected-nodes", Values.integer(1, 100_000)).orElse(1),
-                args.get("key-prefix", RedisSettings::checkKeyPrefix).orElse("sluice"),
+                args.get("key-prefix", RedisSettings::checkKeyPrefix).orElse(RedisSettings.DEFAULT_PREFIX),
                 args.get("max-local-keys", Values.integer(1, Integer.MAX_VALUE)).orElse(MemoryStore.DEFAULT_MAX_KEYS));
+    }
+
+    private static Queue queue(Args args, RawConfig config) {
+        List<String> secrets = new ArrayList<>(
+                args.get("queue.secret", Values::notBlank).stream().toList());
+        List<String> old = args.each("queue.old-secrets", Values::notBlank);
+        if (!args.has("queue.secret")) {
+            args.forbid("queue.old-secrets", "needs queue.secret");
+        } else if (config.first("spring.data.redis").isEmpty()) {
+            args.forbid("queue.secret", "needs Redis, where the queue is kept; set spring.data.redis.url");
+            secrets.clear();
+        } else {
+            secrets.addAll(old);
+        }
+        return new Queue(secrets, args.get("queue.max-size", Values::bytes).orElse(256L << 20));
+    }
+
+    private static @Nullable Decide decide(Args args) {
+        HttpStatusCode status = args.get(
+                        "decide.refusal-status", Values.integer(400, 599).andThen(HttpStatusCode::valueOf))
+                .orElse(HttpStatus.TOO_MANY_REQUESTS);
+        return args.flag("decide.enabled", false) ? new Decide(status) : null;
     }
 
     private static int replayBytes(String text) {

@@ -1,8 +1,12 @@
 package dev.sluice.filters.limit;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.core.admission.Admission;
 import dev.sluice.core.admission.Claim;
 import dev.sluice.core.admission.Limiter;
+import dev.sluice.core.admission.WaitingRoom;
+import dev.sluice.core.quota.Period;
 import dev.sluice.core.store.Charge;
 import dev.sluice.core.store.Decision;
 import dev.sluice.core.store.Rule;
@@ -16,9 +20,13 @@ import dev.sluice.filters.reply.Replier;
 import dev.sluice.filters.reply.Reply;
 import dev.sluice.filters.request.Rejection;
 import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.Sequel;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatusCode;
@@ -28,18 +36,31 @@ import reactor.core.publisher.Mono;
 
 /** Takes a request through a group of limits: one decision, then the rest of the chain or a reply. */
 public final class Enforcer {
+    /** A delivery reserves its turn, which keeps the pace exact; beyond this it goes back to its queue instead. */
+    private static final long DELIVERY_WAIT_MICROS = 2 * Period.SECOND_MICROS;
+
+    private static final WaitingRoom DELIVERIES = new WaitingRoom(Integer.MAX_VALUE);
+
     private final Limiter limiter;
     private final Replier replier;
+    private final @Nullable Queueing queueing;
     private final LimitHeaders headers;
     private final Refusals refusals = new Refusals();
 
-    public Enforcer(Limiter limiter, Replier replier, Settings.HeaderStyle style) {
+    public Enforcer(Limiter limiter, Replier replier, Settings.HeaderStyle style, @Nullable Queueing queueing) {
+        this.queueing = queueing;
         this.limiter = limiter;
         this.replier = replier;
         this.headers = new LimitHeaders(style);
     }
 
-    Mono<Void> enforce(List<Limit> limits, ServerWebExchange exchange, GatewayFilterChain chain) {
+    /** Gives back what the request has been charged, unless an upstream has been called. */
+    public void refund(ServerWebExchange exchange) {
+        Tab.of(exchange, headers, limiter).refundUnlessServed();
+    }
+
+    /** The limits' parts must have been prepared. */
+    public Mono<Void> enforce(List<Limit> limits, ServerWebExchange exchange, GatewayFilterChain chain) {
         Tab tab = Tab.of(exchange, headers, limiter);
         List<Demand> demands;
         try {
@@ -51,6 +72,32 @@ public final class Enforcer {
         if (demands.isEmpty()) {
             return chain.filter(exchange);
         }
+        Demand queued = queueing == null ? null : firstThatEnqueues(demands, exchange);
+        if (queued == null) {
+            return admit(demands, tab, exchange, chain);
+        }
+        return requireNonNull(queueing)
+                .mustJoin(exchange, queued)
+                .flatMap(join -> join ? enqueue(queued, exchange) : admit(demands, tab, exchange, chain));
+    }
+
+    private static @Nullable Demand firstThatEnqueues(List<Demand> demands, ServerWebExchange exchange) {
+        boolean eligible = Queueing.METHODS.contains(exchange.getRequest().getMethod())
+                && exchange.getAttribute(Queueing.Delivery.ATTRIBUTE) == null;
+        return eligible
+                ? demands.stream()
+                        .filter(demand -> demand.limit().enqueues())
+                        .findFirst()
+                        .orElse(null)
+                : null;
+    }
+
+    private Mono<Void> enqueue(Demand demand, ServerWebExchange exchange) {
+        refund(exchange);
+        return requireNonNull(queueing).accept(exchange, demand, this);
+    }
+
+    private Mono<Void> admit(List<Demand> demands, Tab tab, ServerWebExchange exchange, GatewayFilterChain chain) {
         List<Claim> claims = new ArrayList<>(demands.size());
         for (Demand demand : demands) {
             claims.add(demand.claim());
@@ -58,32 +105,60 @@ public final class Enforcer {
         RequestState state = RequestState.of(exchange);
         Admission admission = limiter.admission(claims, state.loop());
         long askedNanos = System.nanoTime();
-        return Mono.<Decision>create(sink -> {
-                    sink.onCancel(() -> state.onLoop(admission::cancel));
-                    state.onLoop(() -> admission.start(sink::success));
-                })
-                .flatMap(decision -> {
-                    List<Standing> standings =
-                            standings(demands, underCaps(decision, demands, admission, exchange), askedNanos);
-                    List<Standing> violated = Standing.violated(standings);
-                    if (violated.isEmpty()) {
-                        tab.admit(admission, standings);
-                        return chain.filter(exchange);
-                    }
-                    tab.refuse(standings);
-                    return refuse(violated, exchange);
-                });
+        Supplier<Mono<Void>> proceed = () -> {
+            List<Standing> standings =
+                    standings(demands, underCaps(admission.decision(), demands, admission, exchange), askedNanos);
+            List<Standing> violated = Standing.violated(standings);
+            if (violated.isEmpty()) {
+                tab.admit(admission, standings);
+                return chain.filter(exchange);
+            }
+            tab.refuse(standings);
+            Demand queued = queueing == null
+                    ? null
+                    : firstThatEnqueues(
+                            violated.stream()
+                                    .filter(Standing::isOverQuota)
+                                    .map(Standing::demand)
+                                    .toList(),
+                            exchange);
+            return queued == null ? refuse(violated, exchange) : enqueue(queued, exchange);
+        };
+        CompletableFuture<Decision> decided = new CompletableFuture<>();
+        state.onLoop(() -> admission.start(decided::complete));
+        if (decided.isDone()) {
+            return proceed.get();
+        }
+        Mono<Void> waiting = Mono.create(sink -> {
+            sink.onCancel(() -> state.onLoop(admission::cancel));
+            decided.thenRun(sink::success);
+        });
+        return Sequel.of(waiting, error -> proceed.get());
     }
 
     private static List<Demand> unpaidDemands(List<Limit> limits, Tab tab, ServerWebExchange exchange) {
         List<Demand> demands = new ArrayList<>(limits.size());
+        Queueing.Delivery delivery = exchange.getAttribute(Queueing.Delivery.ATTRIBUTE);
         for (Limit limit : limits) {
-            Demand demand = tab.hasPaid(limit) ? null : limit.demand(exchange);
+            Demand demand = tab.hasPaid(limit)
+                    ? null
+                    : delivery == null ? limit.demand(exchange) : patient(delivery.demand(limit));
             if (demand != null) {
                 demands.add(demand);
             }
         }
         return demands;
+    }
+
+    private static @Nullable Demand patient(@Nullable Demand demand) {
+        if (demand == null) {
+            return null;
+        }
+        Charge charge = demand.claim().charge();
+        return new Demand(
+                demand.limit(),
+                demand.key(),
+                new Claim(new Charge(charge.counter(), charge.rule().withMaxWait(DELIVERY_WAIT_MICROS)), DELIVERIES));
     }
 
     /** Adaptive caps come last, so that a request holds a place under one only while it is being served. */

@@ -55,11 +55,16 @@ public record Limit(
 
     /** Null if the request is free of this limit. Throws {@link Rejection} if its key is ambiguous or required. */
     public @Nullable Demand demand(ServerWebExchange exchange) {
+        return demand(key.read(exchange), RequestState.of(exchange).client().address(), plan(exchange));
+    }
+
+    public @Nullable String plan(ServerWebExchange exchange) {
         KeyPart plan = tiers.plan();
-        return demand(
-                key.read(exchange),
-                RequestState.of(exchange).client().address(),
-                plan == null ? null : plan.read(exchange));
+        return plan == null ? null : plan.read(exchange);
+    }
+
+    public boolean enqueues() {
+        return onLimit.action() instanceof Reply.Enqueue;
     }
 
     /** As for a request with this key, client address and plan. */

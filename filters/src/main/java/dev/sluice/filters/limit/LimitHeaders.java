@@ -25,7 +25,7 @@ final class LimitHeaders {
     LimitHeaders(HeaderStyle style) {
         this.ietf = style == HeaderStyle.ALL || style == HeaderStyle.IETF;
         this.legacy = style == HeaderStyle.ALL || style == HeaderStyle.LEGACY;
-        this.exposed = "Retry-After" + (ietf ? ", " + POLICY + ", " + STATE : "")
+        this.exposed = "Retry-After, Location" + (ietf ? ", " + POLICY + ", " + STATE : "")
                 + (legacy ? ", " + LIMIT + ", " + REMAINING + ", " + RESET : "");
     }
 

@@ -7,39 +7,41 @@ import dev.sluice.core.store.Counter;
 import dev.sluice.core.store.OnStoreFailure;
 import dev.sluice.core.store.Rule;
 import dev.sluice.filters.config.Args;
+import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.config.Suggestions;
 import dev.sluice.filters.config.Values;
 import dev.sluice.filters.key.KeyExpression;
 import dev.sluice.filters.key.KeyParser;
 import dev.sluice.filters.limit.Limit.NodeShare;
 import dev.sluice.filters.limit.Limit.OnMissingKey;
+import dev.sluice.filters.reply.Fixed;
 import dev.sluice.filters.reply.Reply;
 import dev.sluice.filters.reply.ReplyReader;
 import dev.sluice.filters.route.FilterSpec;
 import dev.sluice.filters.route.RouteDraft;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.springframework.http.HttpStatus;
+import org.springframework.http.HttpStatusCode;
 
 /** Reads the arguments that all limits share. */
 public final class LimitReader {
     private static final Duration MAX_WAIT = Duration.ofHours(1);
-    private static final int DEFAULT_MAX_QUEUE = 1000;
 
     private final KeyParser keys;
     private final ReplyReader replies;
-    private final OnStoreFailure onStoreFailure;
+    private final Settings settings;
     private final LimitWatcher.Source watchers;
 
-    public LimitReader(
-            KeyParser keys, ReplyReader replies, OnStoreFailure onStoreFailure, LimitWatcher.Source watchers) {
+    public LimitReader(KeyParser keys, ReplyReader replies, Settings settings, LimitWatcher.Source watchers) {
         this.keys = keys;
         this.replies = replies;
-        this.onStoreFailure = onStoreFailure;
+        this.settings = settings;
         this.watchers = watchers;
     }
 
@@ -57,15 +59,15 @@ public final class LimitReader {
         OnMissingKey onMissingKey =
                 args.get("on-missing-key", Values.choice(OnMissingKey.class)).orElse(OnMissingKey.IP);
         Tiers tiers = new Tiers(args, rule, terms, keys);
-        int maxQueue = args.get("max-queue", Values.integer(1, 10_000_000)).orElse(DEFAULT_MAX_QUEUE);
-        Reply onLimit = replies.read(spec, "on-limit", HttpStatus.TOO_MANY_REQUESTS);
-        forbidIgnored(args, terms, rule, onMissingKey);
+        int maxQueue = args.get("max-queue", Values.integer(1, 10_000_000)).orElse(WaitingRoom.DEFAULT_SIZE);
+        Reply onLimit = readReply(spec, terms);
+        forbidIgnored(args, terms, rule, onMissingKey, onLimit);
 
         boolean unique = route.addLimit(name, key);
         if (!unique && args.problems().isEmpty()) {
             args.problem("this route has two limits named '" + name + "'; give each its own 'name'");
         }
-        String scope = shared ? "" : route.id();
+        String scope = shared ? Counter.SHARED : route.id();
         Object definition = Arrays.asList(
                 terms.label(),
                 rule,
@@ -81,7 +83,7 @@ public final class LimitReader {
         NodeShare node = unique
                 ? route.generation().share(NodeShare.class, shared ? name : scope + "/" + name, definition, spec, fresh)
                 : fresh.get();
-        Counter identity = Counter.of(scope, name, key.toString(), rule.quota().shape());
+        Counter identity = Counter.ofLimit(scope, name, key.toString(), rule.quota());
         return new Limit(
                 name,
                 identity,
@@ -111,6 +113,30 @@ public final class LimitReader {
         return key;
     }
 
+    private Reply readReply(FilterSpec spec, Terms terms) {
+        Args args = spec.args();
+        Settings.Decide decide = settings.decide();
+        HttpStatusCode status = decide == null ? HttpStatus.TOO_MANY_REQUESTS : decide.refusalStatus();
+        Reply reply = replies.read(spec, "on-limit", status);
+        if (reply.action() instanceof Reply.Enqueue
+                && settings.queue().secrets().isEmpty()) {
+            args.forbid("on-limit", "can enqueue only with Redis and sluice.queue.secret");
+        }
+        if (decide == null) {
+            return reply;
+        }
+        if (terms.costHeader() != null) {
+            args.forbid("cost", "needs the response, which decision mode never sees");
+        }
+        if (reply.stale() != null
+                || (reply.action() != null
+                        && !(reply.action() instanceof Fixed fixed
+                                && !fixed.status().is2xxSuccessful()))) {
+            args.forbid("on-limit", "must refuse or redirect in decision mode, where any 2xx admits the request");
+        }
+        return reply.action() == null ? new Reply(null, new Fixed(status, null, Map.of(), Set.of())) : reply;
+    }
+
     private Rule readRule(Args args, Terms terms) {
         Rule.Mode mode = args.flag("shadow", false) ? Rule.Mode.SHADOW : Rule.Mode.ENFORCE;
         Duration maxWait = args.get("max-wait", LimitReader::maxWait).orElse(terms.excess().maxWait);
@@ -119,18 +145,19 @@ public final class LimitReader {
             maxWait = Duration.ZERO;
         }
         OnStoreFailure onFailure = args.get("on-store-failure", Values.choice(OnStoreFailure.class))
-                .orElse(onStoreFailure);
+                .orElse(settings.storage().onFailure());
         Rule rule = new Rule(terms.quota(), terms.cost(), MICROSECONDS.convert(maxWait), mode, onFailure);
         Terms.checkCost(rule, args);
         return rule;
     }
 
-    private static void forbidIgnored(Args args, Terms terms, Rule rule, OnMissingKey onMissingKey) {
+    private static void forbidIgnored(Args args, Terms terms, Rule rule, OnMissingKey onMissingKey, Reply onLimit) {
         if (terms.excess() == Terms.Excess.SLOWED) {
             Stream.of("max-wait", "max-queue", "on-limit")
                     .forEach(name ->
                             args.forbid(name, "does not apply: this limit slows a transfer and never refuses it"));
         } else if (rule.maxWaitMicros() == 0
+                && !(onLimit.action() instanceof Reply.Enqueue)
                 && (!args.has("max-wait")
                         || args.get("max-wait", LimitReader::maxWait).isPresent())) {
             args.forbid("max-queue", "has no effect without a 'max-wait'");

@@ -39,6 +39,10 @@ record Standing(Limit.Demand demand, Verdict verdict, long askedNanos) {
         return unknown ? Period.SECOND_MICROS : verdict.waitMicros();
     }
 
+    boolean isOverQuota() {
+        return verdict.outcome() == Outcome.EXCEEDED || verdict.outcome() == Outcome.NEVER;
+    }
+
     boolean isReported() {
         return demand.limit().manners().setsHeaders()
                 && verdict.charge().rule().isEnforced()

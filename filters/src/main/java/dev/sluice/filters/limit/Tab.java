@@ -3,6 +3,7 @@ package dev.sluice.filters.limit;
 import dev.sluice.core.admission.Admission;
 import dev.sluice.core.admission.Limiter;
 import dev.sluice.core.store.Verdict;
+import dev.sluice.filters.request.NettyResponses;
 import dev.sluice.filters.request.RequestState;
 import dev.sluice.filters.upstream.Attempts;
 import java.util.ArrayList;
@@ -13,10 +14,8 @@ import java.util.Map;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.server.reactive.ServerHttpResponse;
-import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
-import reactor.netty.http.server.HttpServerResponse;
 
 /** What one request has been charged, so that it pays each limit once however often the chain runs. */
 final class Tab {
@@ -44,11 +43,7 @@ final class Tab {
         exchange.getAttributes().put(ATTRIBUTE, tab);
         ServerHttpResponse response = exchange.getResponse();
         response.beforeCommit(() -> {
-            // Netty's own headers take constant names without hashing or checking them again.
-            headers.write(
-                    tab.close(),
-                    ServerHttpResponseDecorator.<HttpServerResponse>getNativeResponse(response)
-                            .responseHeaders());
+            headers.write(tab.close(), NettyResponses.headers(response));
             return Mono.empty();
         });
         return tab;

@@ -23,7 +23,7 @@ public record Fixed(HttpStatusCode status, @Nullable String body, Map<String, St
         return methods.isEmpty() || methods.contains(method);
     }
 
-    Mono<Void> write(ServerHttpResponse response) {
+    public Mono<Void> write(ServerHttpResponse response) {
         headers.forEach(response.getHeaders()::set);
         return write(response, status, requireNonNullElse(body, "").getBytes(UTF_8));
     }

@@ -66,6 +66,12 @@ public final class Problem {
         return new Problem(other, changed);
     }
 
+    public Problem withDetail(String detail) {
+        Map<String, Object> changed = new LinkedHashMap<>(members);
+        changed.put("detail", detail);
+        return new Problem(status, changed);
+    }
+
     public Mono<Void> write(ServerHttpResponse response) {
         response.getHeaders().set(HttpHeaders.CONTENT_TYPE, MediaType.APPLICATION_PROBLEM_JSON_VALUE);
         return Fixed.write(response, status, json);

@@ -31,6 +31,23 @@ import reactor.core.publisher.Mono;
 
 /** Sends replies. */
 public final class Replier {
+    /** Marks an exchange that no caller waits on. No reply may stand in for its upstream. */
+    public static final String WITHHOLD = Replier.class.getName() + ".withhold";
+
+    /** What such an exchange ends with in place of a refusal. */
+    public static final class Withheld extends RuntimeException {
+        private final transient Refusal refusal;
+
+        Withheld(Refusal refusal) {
+            super(null, null, false, false);
+            this.refusal = refusal;
+        }
+
+        public Refusal refusal() {
+            return refusal;
+        }
+    }
+
     private static final String VISITED = Replier.class.getName() + ".visited";
 
     private final StaleResponses staleResponses;
@@ -49,12 +66,18 @@ public final class Replier {
 
     /** Answers with the reply if it applies to this request, else with the refusal. */
     public Mono<Void> refuse(ServerWebExchange exchange, Reply reply, Refusal refusal) {
+        if (exchange.getAttribute(WITHHOLD) != null) {
+            return Mono.error(new Withheld(refusal));
+        }
         return send(exchange, reply, refusal, () -> takeOver(exchange, () -> refusal.write(exchange.getResponse())));
     }
 
     /** As {@link #refuse}, but where there is nothing to send or the request must not be forwarded, the first outcome stands. */
     public Mono<Void> send(
             ServerWebExchange exchange, Reply reply, Refusal refusal, Supplier<Mono<Void>> firstOutcome) {
+        if (exchange.getAttribute(WITHHOLD) != null) {
+            return firstOutcome.get();
+        }
         StaleResponses.Entry stale = reply.stale() == null ? null : staleResponses.find(exchange, reply.stale());
         if (stale != null) {
             return takeOver(exchange, () -> stale.write(exchange.getResponse()));

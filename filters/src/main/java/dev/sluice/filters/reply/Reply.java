@@ -13,7 +13,10 @@ import org.jspecify.annotations.Nullable;
 public record Reply(@Nullable Duration stale, @Nullable Action action) {
     public static final Reply DEFAULT = new Reply(null, null);
 
-    public sealed interface Action permits Fixed, ToService, ToPath {}
+    public sealed interface Action permits Fixed, ToService, ToPath, Enqueue {}
+
+    /** Store the request and deliver it later. Limits hand such a request to the queue themselves. */
+    public record Enqueue() implements Action {}
 
     /** The same request, to another service. */
     public record ToService(URI service) implements Action {}

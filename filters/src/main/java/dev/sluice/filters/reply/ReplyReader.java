@@ -34,7 +34,7 @@ public final class ReplyReader {
         this.staleResponses = staleResponses;
     }
 
-    public Reply read(FilterSpec spec, String argument, HttpStatus defaultStatus) {
+    public Reply read(FilterSpec spec, String argument, HttpStatusCode defaultStatus) {
         Reply reply = spec.args()
                 .map(
                         argument,
@@ -94,7 +94,12 @@ public final class ReplyReader {
         return headers;
     }
 
-    private static Reply.@Nullable Action action(Args args, HttpStatus defaultStatus) {
+    private static Reply.@Nullable Action action(Args args, HttpStatusCode defaultStatus) {
+        if (args.flag("enqueue", false)) {
+            Stream.concat(FIXED_ARGUMENTS.stream(), Stream.of("redirect", "forward"))
+                    .forEach(name -> args.forbid(name, "cannot be combined with 'enqueue'"));
+            return new Reply.Enqueue();
+        }
         boolean hasFixedPart = FIXED_ARGUMENTS.stream().filter(args::has).count() > 0;
         boolean redirects = args.has("redirect");
         if (args.has("forward")) {

@@ -4,11 +4,13 @@ import dev.sluice.filters.route.FilterSpec;
 import dev.sluice.filters.route.SluiceFilterFactory;
 import java.util.List;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
+import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.filter.NettyWriteResponseFilter;
-import org.springframework.cloud.gateway.filter.OrderedGatewayFilter;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
+import org.springframework.core.Ordered;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.server.reactive.ServerHttpResponse;
+import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
 /** {@code Respond=status[,body]}: ends a route with a fixed response. */
@@ -25,14 +27,22 @@ public final class RespondGatewayFilterFactory implements SluiceFilterFactory {
 
     @Override
     public GatewayFilter apply(FilterSpec spec) {
-        Fixed response = ReplyReader.response(spec.args(), HttpStatus.OK);
-        // It writes where an upstream's body would be written: after the route's filters, wherever it is listed.
-        GatewayFilter filter = (exchange, chain) -> {
+        return new Responder(ReplyReader.response(spec.args(), HttpStatus.OK));
+    }
+
+    /** Writes where an upstream's body would be written: after the route's filters, wherever it is listed. */
+    public record Responder(Fixed response) implements GatewayFilter, Ordered {
+        @Override
+        public int getOrder() {
+            return NettyWriteResponseFilter.WRITE_RESPONSE_FILTER_ORDER;
+        }
+
+        @Override
+        public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
             ServerWebExchangeUtils.setAlreadyRouted(exchange);
             ServerHttpResponse outgoing = exchange.getResponse();
             return chain.filter(exchange)
                     .then(Mono.defer(() -> outgoing.isCommitted() ? Mono.empty() : response.write(outgoing)));
-        };
-        return new OrderedGatewayFilter(filter, NettyWriteResponseFilter.WRITE_RESPONSE_FILTER_ORDER);
+        }
     }
 }

@@ -11,7 +11,7 @@ import org.springframework.web.server.ServerWebExchange;
 public final class RequestState {
     private static final String ATTRIBUTE = RequestState.class.getName();
 
-    private final ServerHttpRequest original;
+    private ServerHttpRequest original;
     private final Client client;
     private final EventLoop loop;
     private final boolean sentBody;
@@ -40,6 +40,11 @@ public final class RequestState {
     /** The request as it was routed, before any filter changed it. */
     public ServerHttpRequest original() {
         return original;
+    }
+
+    /** In decision mode, the request that is routed is the one that the proxy asks about. */
+    public void routeAs(ServerHttpRequest request) {
+        original = request;
     }
 
     public Client client() {

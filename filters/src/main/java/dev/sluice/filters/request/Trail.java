@@ -22,6 +22,7 @@ public final class Trail {
     private @Nullable String refusedBy;
     private @Nullable Enum<?> breakerState;
     private long waitMicros;
+    private boolean enqueued;
 
     /** The first route counts; a fallback may lead to others. */
     public void noteRoute(String id) {
@@ -31,10 +32,20 @@ public final class Trail {
     public void noteLimit(String name, List<String> keyParts, Counter key, Verdict verdict) {
         keys.put(keyParts, key);
         if (verdict.refuses()) {
-            refusedBy = requireNonNullElse(refusedBy, name);
+            noteRefusal(name);
         } else if (verdict.charge().rule().isEnforced()) {
             waitMicros = Math.max(waitMicros, verdict.waitMicros());
         }
+    }
+
+    public void noteRefusal(String by) {
+        refusedBy = requireNonNullElse(refusedBy, by);
+    }
+
+    /** The durable queue has taken the request, so the limit's refusal was not the last word. */
+    public void noteEnqueued() {
+        enqueued = true;
+        refusedBy = null;
     }
 
     public void noteBreaker(Enum<?> state) {
@@ -42,7 +53,7 @@ public final class Trail {
     }
 
     public Outcome outcome() {
-        return refusedBy != null ? Outcome.REFUSED : waitMicros > 0 ? Outcome.QUEUED : Outcome.ADMITTED;
+        return refusedBy != null ? Outcome.REFUSED : enqueued || waitMicros > 0 ? Outcome.QUEUED : Outcome.ADMITTED;
     }
 
     /** Null if no route matched. */

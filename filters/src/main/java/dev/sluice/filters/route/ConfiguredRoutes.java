@@ -21,6 +21,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.cloud.gateway.event.PredicateArgsEvent;
 import org.springframework.cloud.gateway.event.RouteDeletedEvent;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.OrderedGatewayFilter;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.route.RouteDefinition;
@@ -76,9 +77,14 @@ public final class ConfiguredRoutes implements RouteLocator {
     /** A route's own filters of one type, in order. */
     public static <T> Stream<T> filtersOf(Route route, Class<T> type) {
         return route.getFilters().stream()
-                .map(filter -> filter instanceof OrderedGatewayFilter ordered ? ordered.getDelegate() : filter)
+                .map(ConfiguredRoutes::unwrapped)
                 .filter(type::isInstance)
                 .map(type::cast);
+    }
+
+    /** A filter without the wrapper that gives it its position. */
+    public static GatewayFilter unwrapped(GatewayFilter filter) {
+        return filter instanceof OrderedGatewayFilter ordered ? ordered.getDelegate() : filter;
     }
 
     private Loaded load(RawConfig config, @Nullable Generation previous) {

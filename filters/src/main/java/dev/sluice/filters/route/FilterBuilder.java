@@ -7,12 +7,14 @@ import dev.sluice.filters.config.ConfigException;
 import dev.sluice.filters.config.Node;
 import dev.sluice.filters.config.Problems;
 import dev.sluice.filters.config.RawConfig;
+import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.upstream.Recording;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import org.springframework.cloud.gateway.event.FilterArgsEvent;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
@@ -25,14 +27,18 @@ import org.springframework.core.annotation.AnnotationAwareOrderComparator;
 
 /** Builds a route's filters, in the stock gateway's order, and joins adjacent limits. */
 final class FilterBuilder {
+    /** They need the response, or would give one that the asking proxy takes for a yes. */
+    private static final Set<String> NOT_FOR_DECISIONS =
+            Set.of("ConcurrencyLimit", "BandwidthLimit", "CircuitBreaker", "Respond", "Retry", "LocalResponseCache");
+
     private final Map<String, GatewayFilterFactory<Object>> factories = new TreeMap<>();
     private final StockBinder binder;
-    private final int maxReplayBytes;
+    private final Settings settings;
 
     private record Built(GatewayFilter filter, int position, boolean isDefault) {}
 
     @SuppressWarnings("unchecked") // Each factory is given only the configuration that was bound for it.
-    FilterBuilder(List<GatewayFilterFactory<?>> available, StockBinder binder, int maxReplayBytes) {
+    FilterBuilder(List<GatewayFilterFactory<?>> available, StockBinder binder, Settings settings) {
         for (GatewayFilterFactory<?> factory : available) {
             GatewayFilterFactory<?> rival = factories.put(factory.name(), (GatewayFilterFactory<Object>) factory);
             if (rival != null) {
@@ -42,7 +48,7 @@ final class FilterBuilder {
             }
         }
         this.binder = binder;
-        this.maxReplayBytes = maxReplayBytes;
+        this.settings = settings;
     }
 
     /** Problems in default filters go to their own subject, so that each is reported once and not for every route. */
@@ -103,6 +109,10 @@ final class FilterBuilder {
     }
 
     private GatewayFilter build(RouteDraft route, Usage usage, boolean isDefault, Problems problems) {
+        if (settings.decide() != null && NOT_FOR_DECISIONS.contains(usage.name())) {
+            throw new IllegalArgumentException(
+                    "cannot work in decision mode, where the gateway never sees or gives the response");
+        }
         GatewayFilterFactory<Object> factory = requireNonNull(factories.get(usage.name()));
         if ((Object) factory instanceof SluiceFilterFactory own) {
             Args args = new Args(namedArguments(own, usage, problems), problems);
@@ -115,7 +125,7 @@ final class FilterBuilder {
         if (config instanceof RetryGatewayFilterFactory.RetryConfig) {
             // Given no route id, Retry does not ask for the whole body to be buffered before any limit has run.
             GatewayFilter retry = factory.apply(config);
-            return (exchange, chain) -> retry.filter(Recording.replayable(exchange, maxReplayBytes), chain);
+            return (exchange, chain) -> retry.filter(Recording.replayable(exchange, settings.maxReplayBytes()), chain);
         }
         if (config instanceof HasRouteId needsId) {
             needsId.setRouteId(route.id());

@@ -6,6 +6,7 @@ import dev.sluice.core.store.Counter;
 import dev.sluice.filters.config.Args;
 import dev.sluice.filters.config.Node;
 import dev.sluice.filters.config.Problems;
+import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.config.Values;
 import java.net.URI;
 import java.util.ArrayList;
@@ -37,6 +38,7 @@ public final class RouteBuilder {
 
     private final PredicateBuilder predicates;
     private final FilterBuilder filters;
+    private final boolean deciding;
     private final List<Object> events = new ArrayList<>();
 
     /** The binding service must be this builder's own, since its events are held back. */
@@ -44,11 +46,12 @@ public final class RouteBuilder {
             List<RoutePredicateFactory<?>> predicateFactories,
             List<GatewayFilterFactory<?>> filterFactories,
             ConfigurationService binding,
-            int maxReplayBytes) {
+            Settings settings) {
+        this.deciding = settings.decide() != null;
         binding.setApplicationEventPublisher(events::add);
         StockBinder binder = new StockBinder(binding);
         this.predicates = new PredicateBuilder(predicateFactories, binder);
-        this.filters = new FilterBuilder(filterFactories, binder, maxReplayBytes);
+        this.filters = new FilterBuilder(filterFactories, binder, settings);
     }
 
     /** What binding has announced since the last call. Weights take effect through these, so a failed load must drop them. */
@@ -82,7 +85,8 @@ public final class RouteBuilder {
         RouteDraft draft = new RouteDraft(id, metadata, variables(predicateEntries), generation);
         List<GatewayFilter> built =
                 filters.build(draft, defaultFilters, all.about("default-filters"), filterEntries, problems);
-        if (uri.filter(target -> target.getScheme().equals("no")).isPresent()
+        if (!deciding
+                && uri.filter(target -> target.getScheme().equals("no")).isPresent()
                 && Stream.concat(defaultFilters.stream(), filterEntries.stream())
                         .noneMatch(RouteBuilder::answers)) {
             args.problem("uri is no://op but no filter responds; add one such as Respond=200,ok");

@@ -8,9 +8,11 @@ import dev.sluice.app.routing.Catalog;
 import dev.sluice.core.store.Rule;
 import dev.sluice.filters.autoconfigure.LimitStore;
 import dev.sluice.filters.config.Settings;
+import dev.sluice.filters.queue.DurableQueue;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.springframework.boot.actuate.autoconfigure.endpoint.web.WebEndpointProperties;
 import org.springframework.boot.actuate.autoconfigure.web.ManagementContextConfiguration;
 import org.springframework.boot.actuate.autoconfigure.web.ManagementContextType;
@@ -37,7 +39,13 @@ class AdminContext {
 
     @Bean
     RouterFunction<ServerResponse> adminApi(
-            Catalog catalog, LimitStore store, Settings settings, RequestMeters requests, RefusedCallers callers) {
+            Catalog catalog,
+            LimitStore store,
+            Settings settings,
+            RequestMeters requests,
+            RefusedCallers callers,
+            Optional<DurableQueue> queue) {
+        QueuesApi queues = new QueuesApi(queue.map(DurableQueue::redis));
         LimitsApi limits =
                 new LimitsApi(catalog, store.store(), settings.clients().ipv6Prefix());
         BreakersApi breakers = new BreakersApi(catalog);
@@ -55,13 +63,31 @@ class AdminContext {
                         "/actuator/breakers/{name}/{mode}",
                         request -> json(breakers.force(request.pathVariable("name"), request.pathVariable("mode"))))
                 .GET(
+                        "/actuator/queues",
+                        request -> queues.summary(request.queryParam("after")).flatMap(AdminContext::json))
+                .PUT(
+                        "/actuator/queues/dead-letters/{id}/retry",
+                        request ->
+                                queues.exhume(request.pathVariable("id"), true).flatMap(AdminContext::json))
+                .DELETE(
+                        "/actuator/queues/dead-letters/{id}",
+                        request ->
+                                queues.exhume(request.pathVariable("id"), false).flatMap(AdminContext::json))
+                .GET(
                         "/actuator/overview",
                         request -> json(Map.of(
-                                "node", node,
-                                "store", StoreHealth.details(store),
-                                "routes", requests.totals(),
-                                "breakers", breakers.list(),
-                                "callers", callers.top(CALLERS_SHOWN))))
+                                "node",
+                                node,
+                                "hasQueue",
+                                queues.exists(),
+                                "store",
+                                StoreHealth.details(store),
+                                "routes",
+                                requests.totals(),
+                                "breakers",
+                                breakers.list(),
+                                "callers",
+                                callers.top(CALLERS_SHOWN))))
                 .build();
     }
 

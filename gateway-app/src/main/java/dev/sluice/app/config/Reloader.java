@@ -2,6 +2,7 @@ package dev.sluice.app.config;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.sluice.core.store.Daemons;
 import dev.sluice.filters.config.ConfigException;
 import dev.sluice.filters.config.GatewayKeys;
 import dev.sluice.filters.config.Node;
@@ -9,7 +10,6 @@ import dev.sluice.filters.config.RawConfig;
 import dev.sluice.filters.route.ConfiguredRoutes;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
-import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -51,7 +51,7 @@ public final class Reloader implements ApplicationListener<ApplicationReadyEvent
     private final ConfiguredRoutes routes;
     private final ApplicationEventPublisher events;
     private final ScheduledExecutorService poller =
-            Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("sluice-reload", true));
+            Executors.newSingleThreadScheduledExecutor(Daemons.named("sluice-reload"));
     private final Map<String, String> settingsAtStart;
     private final io.micrometer.core.instrument.Counter reloads;
     private Set<Path> watched;

@@ -1,12 +1,13 @@
 package dev.sluice.app.forward;
 
+import dev.sluice.filters.request.NettyResponses;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
 import io.netty.handler.codec.http.HttpHeaders;
 import org.jspecify.annotations.Nullable;
+import org.springframework.http.server.reactive.ServerHttpResponse;
 import reactor.netty.Connection;
-import reactor.netty.http.server.HttpServerResponse;
 
 /**
  * An upstream's response whose status and headers are on the exchange, and whose body is still to be written. It is a
@@ -14,43 +15,38 @@ import reactor.netty.http.server.HttpServerResponse;
  */
 final class Answer implements Connection {
     private final UpstreamCall call;
-    private final HttpServerResponse response;
+    private final ServerHttpResponse response;
     private final @Nullable HttpHeaders headersBefore;
 
     /** Call it before the upstream's headers are added. */
-    Answer(UpstreamCall call, HttpServerResponse response) {
+    Answer(UpstreamCall call, ServerHttpResponse response) {
         this.call = call;
         this.response = response;
         // A new response holds only Transfer-Encoding.
-        this.headersBefore = response.responseHeaders().size() > 1
-                ? response.responseHeaders().copy()
-                : null;
+        HttpHeaders headers = NettyResponses.headers(response);
+        this.headersBefore = headers.size() > 1 ? headers.copy() : null;
     }
 
     UpstreamCall call() {
         return call;
     }
 
-    HttpServerResponse response() {
-        return response;
-    }
-
-    /** The client's. */
     @Override
     public Channel channel() {
-        return ((Connection) response).channel();
+        throw new UnsupportedOperationException("the upstream's channel may already serve another request");
     }
 
     @Override
     public void dispose() {
         call.abort();
-        if (response.hasSentHeaders()) {
+        if (response.isCommitted()) {
             return;
         }
+        HttpHeaders headers = NettyResponses.headers(response);
         if (headersBefore == null) {
-            response.responseHeaders().clear().add(HttpHeaderNames.TRANSFER_ENCODING, HttpHeaderValues.CHUNKED);
+            headers.clear().add(HttpHeaderNames.TRANSFER_ENCODING, HttpHeaderValues.CHUNKED);
         } else {
-            response.responseHeaders().set(headersBefore);
+            headers.set(headersBefore);
         }
     }
 }

@@ -31,6 +31,19 @@ final class Download {
 
     /** The client's side. */
     interface Outlet {
+        /** For a reader that is no client, and takes whatever it asks for. */
+        Outlet BOTTOMLESS = new Outlet() {
+            @Override
+            public boolean hasRoom() {
+                return true;
+            }
+
+            @Override
+            public void whenRoom(Runnable task) {
+                task.run();
+            }
+        };
+
         boolean hasRoom();
 
         /** Runs the task once, on any thread, when there is room again. */

@@ -5,10 +5,13 @@ import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.G
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.ORIGINAL_RESPONSE_CONTENT_TYPE_ATTR;
 
+import dev.sluice.filters.request.NettyResponses;
 import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.Sequel;
 import dev.sluice.filters.upstream.AttemptFilter;
 import dev.sluice.filters.upstream.Recording;
 import dev.sluice.filters.upstream.RouteTimeouts;
+import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import io.netty.handler.codec.http.DefaultFullHttpRequest;
 import io.netty.handler.codec.http.DefaultHttpRequest;
@@ -29,11 +32,10 @@ import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.Ordered;
 import org.springframework.core.io.buffer.DataBuffer;
-import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
+import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
-import reactor.netty.http.server.HttpServerResponse;
 
 /** Calls the upstream and puts its status and headers on the exchange, in place of the stock NettyRoutingFilter. */
 final class ForwardingFilter implements GlobalFilter, Ordered {
@@ -69,8 +71,11 @@ final class ForwardingFilter implements GlobalFilter, Ordered {
         UpstreamCall call = new UpstreamCall(request(exchange, url), pools, state.loop());
         // Whatever becomes of the exchange, the connection and any unsent body are let go.
         state.atEnd(call::abort);
-        return Mono.create(call::start).flatMap(response -> {
-            adopt(call, response, exchange);
+        return Sequel.of(Mono.create(call::start), error -> {
+            if (error != null) {
+                return Mono.error(error);
+            }
+            adopt(call, call.response(), exchange);
             return chain.filter(exchange);
         });
     }
@@ -105,16 +110,16 @@ final class ForwardingFilter implements GlobalFilter, Ordered {
         String path = url.getRawPath().isEmpty() ? "/" : url.getRawPath();
         String target = url.getRawQuery() == null ? path : path + "?" + url.getRawQuery();
         // A filter's own text may not be ASCII.
-        return target.chars().allMatch(c -> c < 128)
+        return ByteBufUtil.utf8Bytes(target) == target.length()
                 ? target
                 : URI.create(target).toASCIIString();
     }
 
     private void adopt(UpstreamCall call, HttpResponse upstream, ServerWebExchange exchange) {
-        HttpServerResponse response = ServerHttpResponseDecorator.getNativeResponse(exchange.getResponse());
+        ServerHttpResponse response = exchange.getResponse();
         exchange.getAttributes().put(CLIENT_RESPONSE_CONN_ATTR, new Answer(call, response));
-        exchange.getResponse().setRawStatusCode(upstream.status().code());
-        headers.copyResponse(upstream.headers(), exchange, response.responseHeaders());
+        response.setRawStatusCode(upstream.status().code());
+        headers.copyResponse(upstream.headers(), exchange, NettyResponses.headers(response));
         String contentType = upstream.headers().get(HttpHeaderNames.CONTENT_TYPE);
         if (contentType != null) {
             exchange.getAttributes().put(ORIGINAL_RESPONSE_CONTENT_TYPE_ATTR, contentType);

@@ -97,8 +97,9 @@ final class ProxyHeaders {
     private static HttpHeaders received(ServerWebExchange exchange) {
         ServerHttpRequest request = exchange.getRequest();
         return request.getHeaders() == RequestState.of(exchange).original().getHeaders()
-                ? ServerHttpRequestDecorator.<HttpServerRequest>getNativeRequest(request)
-                        .requestHeaders()
+                        && ServerHttpRequestDecorator.<Object>getNativeRequest(request)
+                                instanceof HttpServerRequest server
+                ? server.requestHeaders()
                 : toNetty(request.getHeaders());
     }
 

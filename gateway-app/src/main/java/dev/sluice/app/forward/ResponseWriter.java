@@ -2,8 +2,11 @@ package dev.sluice.app.forward;
 
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.CLIENT_RESPONSE_CONN_ATTR;
 
+import dev.sluice.filters.request.NettyResponses;
+import dev.sluice.filters.request.Sequel;
 import dev.sluice.filters.upstream.UpstreamException;
 import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
 import java.time.Duration;
 import java.util.List;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
@@ -18,6 +21,8 @@ import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
+import reactor.netty.Connection;
+import reactor.netty.http.server.HttpServerResponse;
 
 /** Writes the upstream's body after the route's filters, in place of the stock NettyWriteResponseFilter. */
 final class ResponseWriter implements GlobalFilter, Ordered {
@@ -36,7 +41,7 @@ final class ResponseWriter implements GlobalFilter, Ordered {
 
     @Override
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
-        return chain.filter(exchange).then(Mono.defer(() -> write(exchange))).doOnError(error -> takeBack(exchange));
+        return Sequel.of(chain.filter(exchange), error -> error == null ? write(exchange) : takeBack(exchange, error));
     }
 
     private Mono<Void> write(ServerWebExchange exchange) {
@@ -51,30 +56,34 @@ final class ResponseWriter implements GlobalFilter, Ordered {
         ByteBuf whole = answer.call().loop().inEventLoop() ? download.takeWhole() : null;
         if (whole != null) {
             // Given one value, the server sends headers and body in one write.
-            return response.writeWith(whole.isReadable() ? Mono.just(buffers.wrap(whole)) : Flux.empty());
+            Mono<Void> written = response.writeWith(whole.isReadable() ? Mono.just(buffers.wrap(whole)) : Flux.empty());
+            return response.isCommitted() ? written : written.onErrorResume(error -> takeBack(exchange, error));
         }
-        Flux<DataBuffer> body = download.stream(new ClientOutlet(answer.channel(), stallTimeout))
-                .doOnComplete(() -> answer.response().trailerHeaders(trailers -> trailers.add(download.trailers())))
-                .onErrorMap(cause -> broken(cause, answer, response))
-                .map(buffers::wrap);
+        Flux<DataBuffer> body =
+                stream(download, response).onErrorMap(UpstreamException::broken).map(buffers::wrap);
         // The empty first group sends the headers without waiting for an event.
-        return isStreaming(response)
+        Mono<Void> written = isStreaming(response)
                 ? response.writeAndFlushWith(body.map(Flux::just).startWith(List.of(Flux.empty())))
                 : response.writeWith(body);
+        return written.onErrorResume(error -> takeBack(exchange, error));
     }
 
-    /** Spring would take a reset for the client's own, and end the response as if it were complete. */
-    private static Throwable broken(Throwable cause, Answer answer, ServerHttpResponse response) {
-        if (response.isCommitted()) {
-            answer.channel().close();
+    private Flux<ByteBuf> stream(Download download, ServerHttpResponse response) {
+        HttpServerResponse server = NettyResponses.server(response);
+        if (server == null) {
+            return download.stream(Download.Outlet.BOTTOMLESS);
         }
-        return UpstreamException.broken(cause);
+        Channel client = ((Connection) server).channel();
+        return download.stream(new ClientOutlet(client, stallTimeout))
+                .doOnComplete(() -> server.trailerHeaders(trailers -> trailers.add(download.trailers())));
     }
 
-    private static void takeBack(ServerWebExchange exchange) {
+    /** So that the error's answer carries none of the upstream's headers. */
+    private static Mono<Void> takeBack(ServerWebExchange exchange, Throwable error) {
         if (exchange.getAttributes().remove(CLIENT_RESPONSE_CONN_ATTR) instanceof Answer answer) {
             answer.dispose();
         }
+        return Mono.error(error);
     }
 
     private boolean isStreaming(ServerHttpResponse response) {

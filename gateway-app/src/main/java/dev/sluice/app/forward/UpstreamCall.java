@@ -39,7 +39,7 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
     private final Pools pools;
     private final EventLoop loop;
     private final Download download;
-    private @Nullable MonoSink<HttpResponse> caller;
+    private @Nullable MonoSink<Void> caller;
     private @Nullable Pool pool;
     private @Nullable Wire wire;
     private @Nullable Upload upload;
@@ -56,7 +56,7 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
     }
 
     /** Succeeds once the headers are in, together with as much of the body as came with them. */
-    void start(MonoSink<HttpResponse> sink) {
+    void start(MonoSink<Void> sink) {
         caller = sink;
         sink.onCancel(this::abort);
         Loops.run(loop, () -> {
@@ -69,6 +69,10 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
 
     EventLoop loop() {
         return loop;
+    }
+
+    HttpResponse response() {
+        return requireNonNull(response);
     }
 
     Download download() {
@@ -139,10 +143,10 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
 
     @Override
     public void caughtUp() {
-        MonoSink<HttpResponse> sink = caller;
+        MonoSink<Void> sink = caller;
         if (sink != null && response != null) {
             caller = null;
-            sink.success(response);
+            sink.success();
         }
     }
 
@@ -183,7 +187,7 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
         }
         finish(false);
         download.fail(cause);
-        MonoSink<HttpResponse> sink = caller;
+        MonoSink<Void> sink = caller;
         if (sink != null) {
             caller = null;
             sink.error(cause);

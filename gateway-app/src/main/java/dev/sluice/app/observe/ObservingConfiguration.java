@@ -7,6 +7,7 @@ import dev.sluice.app.routing.Catalog;
 import dev.sluice.app.routing.RoutesChanged;
 import dev.sluice.filters.autoconfigure.LimitStore;
 import dev.sluice.filters.config.Settings;
+import dev.sluice.filters.queue.DurableQueue;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.MultiGauge;
@@ -16,8 +17,10 @@ import io.micrometer.core.instrument.binder.MeterBinder;
 import io.micrometer.observation.ObservationRegistry;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.cloud.gateway.filter.GlobalFilter;
 import org.springframework.cloud.gateway.route.Route;
@@ -54,6 +57,12 @@ public class ObservingConfiguration {
     RecordingFilter recordingFilter(ApplicationContext context, RequestMeters meters, Settings settings) {
         return new RecordingFilter(
                 context, meters, settings.accessLog() == null ? null : new AccessLog(settings.accessLog()));
+    }
+
+    @Bean
+    @Nullable
+    QueueMeters queueMeters(Optional<DurableQueue> queue, MeterRegistry registry) {
+        return queue.map(present -> new QueueMeters(present.redis(), registry)).orElse(null);
     }
 
     @Bean

@@ -5,14 +5,16 @@ import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.G
 
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.LoadingCache;
+import dev.sluice.filters.limit.LimitFilter;
 import dev.sluice.filters.request.Rejection;
+import dev.sluice.filters.route.ConfiguredRoutes;
 import java.util.List;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.filter.GlobalFilter;
-import org.springframework.cloud.gateway.filter.OrderedGatewayFilter;
 import org.springframework.cloud.gateway.handler.FilteringWebHandler;
 import org.springframework.cloud.gateway.route.Route;
+import org.springframework.core.DecoratingProxy;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
@@ -45,18 +47,13 @@ public final class RouteHandler extends FilteringWebHandler {
         List<GatewayFilter> filters = getAllFilters(route);
         GatewayFilterChain chain = exchange -> Mono.empty();
         for (int i = filters.size() - 1; i >= 0; i--) {
-            chain = new Link(
-                    filters.get(i) instanceof OrderedGatewayFilter ordered ? ordered.getDelegate() : filters.get(i),
-                    chain);
+            GatewayFilter filter = ConfiguredRoutes.unwrapped(filters.get(i));
+            GatewayFilterChain next = chain;
+            boolean atOnce = filter instanceof LimitFilter
+                    || (filter instanceof DecoratingProxy global && Links.subscribesAtOnce(global.getDecoratedClass()));
+            GatewayFilterChain rest = atOnce ? next : exchange -> Mono.defer(() -> next.filter(exchange));
+            chain = exchange -> Links.now(() -> filter.filter(exchange, rest));
         }
         return chain;
-    }
-
-    /** Deferred, because Retry subscribes to the same chain again. */
-    private record Link(GatewayFilter filter, GatewayFilterChain rest) implements GatewayFilterChain {
-        @Override
-        public Mono<Void> filter(ServerWebExchange exchange) {
-            return Mono.defer(() -> filter.filter(exchange, rest));
-        }
     }
 }

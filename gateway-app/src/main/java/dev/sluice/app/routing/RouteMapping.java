@@ -2,6 +2,7 @@ package dev.sluice.app.routing;
 
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
 
+import dev.sluice.filters.request.Rejection;
 import dev.sluice.filters.request.RequestState;
 import dev.sluice.filters.route.RouteCors;
 import java.util.List;
@@ -14,17 +15,20 @@ import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.env.Environment;
 import org.springframework.http.HttpMethod;
+import org.springframework.http.HttpStatus;
 import org.springframework.web.cors.CorsConfiguration;
 import org.springframework.web.cors.reactive.CorsUtils;
 import org.springframework.web.cors.reactive.UrlBasedCorsConfigurationSource;
 import org.springframework.web.server.ServerWebExchange;
+import org.springframework.web.server.WebHandler;
+import reactor.core.Fuseable;
 import reactor.core.publisher.Mono;
 
 /** Maps requests to routes through a {@link RouteIndex}, and gives each route its own CORS rules. */
 public final class RouteMapping extends RoutePredicateHandlerMapping {
 
     private final String basePath;
-    private final Mono<FilteringWebHandler> handler;
+    private final FilteringWebHandler handler;
     private final UrlBasedCorsConfigurationSource globalCors = new UrlBasedCorsConfigurationSource();
     private final boolean hasGlobalCors;
     private volatile RouteIndex index = new RouteIndex(List.of(), "");
@@ -39,9 +43,7 @@ public final class RouteMapping extends RoutePredicateHandlerMapping {
         super(handler, routes, cors, environment);
 
         this.basePath = basePath;
-        this.handler = Mono.just(handler);
-        // First, so that no request passes the mappings for controllers, of which there are none.
-        setOrder(HIGHEST_PRECEDENCE);
+        this.handler = handler;
         globalCors.setCorsConfigurations(cors.getCorsConfigurations());
         this.hasGlobalCors = !cors.getCorsConfigurations().isEmpty();
         setCorsConfigurationSource(this::corsFor);
@@ -52,19 +54,43 @@ public final class RouteMapping extends RoutePredicateHandlerMapping {
         index = new RouteIndex(routes, basePath);
     }
 
+    /** Routes the request and serves it. */
+    public Mono<Void> dispatch(ServerWebExchange exchange) {
+        if (anyCors || getApiVersionStrategy() != null || CorsUtils.isPreFlightRequest(exchange.getRequest())) {
+            // Spring's part of the mapping, which has nothing to do for other requests.
+            return getHandler(exchange)
+                    .switchIfEmpty(notFound(exchange))
+                    .flatMap(found -> ((WebHandler) found).handle(exchange));
+        }
+        Mono<Route> route = index.find(exchange);
+        Route known = route instanceof Fuseable.ScalarCallable<?> ? route.block() : null;
+        return known != null
+                ? choose(known, exchange).handle(exchange)
+                : route.switchIfEmpty(notFound(exchange))
+                        .flatMap(found -> choose(found, exchange).handle(exchange));
+    }
+
     @Override
     protected Mono<?> getHandlerInternal(ServerWebExchange exchange) {
         // The admin port's context inherits this mapping.
-        if (exchange.getApplicationContext() != getApplicationContext()) {
-            return Mono.empty();
-        }
-        return index.find(asIntended(exchange))
-                .flatMap(route -> {
-                    exchange.getAttributes().put(GATEWAY_ROUTE_ATTR, route);
-                    RequestState.of(exchange).trail().noteRoute(route.getId());
-                    return handler;
-                })
-                .switchIfEmpty(Mono.fromRunnable(() -> ServerWebExchangeUtils.clearCachedRequestBody(exchange)));
+        return exchange.getApplicationContext() == getApplicationContext()
+                ? index.find(asIntended(exchange)).map(route -> choose(route, exchange))
+                : Mono.empty();
+    }
+
+    private WebHandler choose(Route route, ServerWebExchange exchange) {
+        exchange.getAttributes().put(GATEWAY_ROUTE_ATTR, route);
+        RequestState.of(exchange).trail().noteRoute(route.getId());
+        return handler;
+    }
+
+    private static <T> Mono<T> notFound(ServerWebExchange exchange) {
+        return Mono.error(() -> {
+            ServerWebExchangeUtils.clearCachedRequestBody(exchange);
+            return new Rejection(
+                    CorsUtils.isPreFlightRequest(exchange.getRequest()) ? HttpStatus.FORBIDDEN : HttpStatus.NOT_FOUND,
+                    "No route matches.");
+        });
     }
 
     @Override

@@ -26,10 +26,10 @@ import org.springframework.cloud.gateway.route.Route;
 import org.springframework.core.env.AbstractEnvironment;
 import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.core.env.MapPropertySource;
-import org.springframework.http.server.reactive.HttpHandler;
+import org.springframework.http.codec.ServerCodecConfigurer;
 import org.springframework.http.server.reactive.ReactorHttpHandlerAdapter;
 import org.springframework.web.server.WebFilter;
-import org.springframework.web.server.adapter.WebHttpHandlerBuilder;
+import org.springframework.web.server.WebHandler;
 import reactor.core.publisher.Flux;
 import reactor.netty.DisposableServer;
 import reactor.netty.http.server.HttpServer;
@@ -46,24 +46,28 @@ final class Rehearsal {
     private final RouteBuilder builder;
     private final FilteringWebHandler handler;
     private final List<WebFilter> webFilters;
+    private final ServerCodecConfigurer codecs;
     private volatile RouteIndex index = new RouteIndex(List.of(), "");
 
-    Rehearsal(RouteBuilder builder, FilteringWebHandler handler, List<WebFilter> webFilters) {
+    Rehearsal(
+            RouteBuilder builder,
+            FilteringWebHandler handler,
+            List<WebFilter> webFilters,
+            ServerCodecConfigurer codecs) {
+        this.codecs = codecs;
         this.builder = builder;
         this.handler = handler;
         this.webFilters = webFilters;
     }
 
-    /** Behind an outbound proxy nothing is forwarded, since the proxy's loopback is not this node's. */
-    void run(boolean forward) {
-        HttpHandler stage = WebHttpHandlerBuilder.webHandler(exchange -> index.find(exchange)
-                        .flatMap(route -> {
-                            exchange.getAttributes().put(GATEWAY_ROUTE_ATTR, route);
-                            return handler.handle(exchange);
-                        }))
-                .filters(filters -> filters.addAll(webFilters))
-                .exceptionHandler(new ProblemHandler())
-                .build();
+    /** The given filters follow the limit; a request that they send to /back is answered there. */
+    void run(List<String> filters) {
+        WebHandler routes = exchange -> index.find(exchange).flatMap(route -> {
+            exchange.getAttributes().put(GATEWAY_ROUTE_ATTR, route);
+            return handler.handle(exchange);
+        });
+        Front stage = new Front(webFilters, routes, new ProblemHandler(), false);
+        stage.setCodecConfigurer(codecs);
         InetAddress loopback = InetAddress.getLoopbackAddress();
         DisposableServer server = HttpServer.create()
                 .host(loopback.getHostAddress())
@@ -72,7 +76,7 @@ final class Rehearsal {
                 .bindNow();
         try {
             index = new RouteIndex(
-                    routes(NetUtil.toSocketAddressString(loopback.getHostAddress(), server.port()), forward), "");
+                    routes(NetUtil.toSocketAddressString(loopback.getHostAddress(), server.port()), filters), "");
             String head = " /front HTTP/1.1\r\nHost: rehearsal\r\nConnection: close\r\n";
             for (int i = 0; i < REQUESTS; i++) {
                 send(i % 2 == 0 ? "GET" + head + "\r\n" : "POST" + head + "Content-Length: 2\r\n\r\n{}", server.port());
@@ -92,7 +96,7 @@ final class Rehearsal {
         }
     }
 
-    private List<Route> routes(String address, boolean forward) {
+    private List<Route> routes(String address, List<String> filters) {
         String id = "rehearsal-" + UUID.randomUUID();
         Map<String, Object> routes = new HashMap<>();
         BiConsumer<String, String> set = (key, value) -> routes.put(GatewayKeys.ROUTES + key, value);
@@ -100,11 +104,12 @@ final class Rehearsal {
         set.accept("[0].uri", "http://" + address);
         set.accept("[0].predicates[0]", "Path=/front");
         set.accept("[0].filters[0]", "RateLimit=" + REQUESTS * 3 / 4 + "/2s");
-        set.accept("[0].filters[1]", "CircuitBreaker");
-        set.accept("[0].filters[2]", forward ? "SetPath=/back" : "Respond=200,ok");
+        for (int i = 0; i < filters.size(); i++) {
+            set.accept("[0].filters[" + (i + 1) + "]", filters.get(i));
+        }
         set.accept("[1].id", id + "-back");
         set.accept("[1].uri", "no://op");
-        set.accept("[1].filters[0]", "Respond=200,ok");
+        set.accept("[1].filters[0]", "SetStatus=200");
         ConfigurableEnvironment environment = new AbstractEnvironment() {};
         environment.getPropertySources().addFirst(new MapPropertySource("rehearsal", routes));
         return new ConfiguredRoutes(builder, Flux::empty, event -> {}, new RawConfig(environment)).configured();

@@ -1,15 +1,22 @@
 package dev.sluice.app.server;
 
+import dev.sluice.app.decide.Decisions;
+import dev.sluice.app.routing.RouteMapping;
 import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.request.EdgeFilter;
 import dev.sluice.filters.route.ConfiguredRoutes;
 import dev.sluice.filters.route.RouteBuilder;
+import io.micrometer.observation.ObservationRegistry;
 import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.ApplicationRunner;
 import org.springframework.boot.context.event.ApplicationReadyEvent;
 import org.springframework.boot.reactor.netty.NettyServerCustomizer;
+import org.springframework.boot.webflux.autoconfigure.WebFluxProperties;
 import org.springframework.cloud.gateway.config.HttpClientProperties;
 import org.springframework.cloud.gateway.event.RefreshRoutesEvent;
 import org.springframework.cloud.gateway.handler.FilteringWebHandler;
@@ -19,7 +26,12 @@ import org.springframework.context.ApplicationListener;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
+import org.springframework.http.codec.ServerCodecConfigurer;
+import org.springframework.http.server.reactive.ContextPathCompositeHandler;
+import org.springframework.http.server.reactive.HttpHandler;
 import org.springframework.util.StringUtils;
+import org.springframework.web.server.WebFilter;
+import org.springframework.web.server.session.WebSessionManager;
 
 /** The server's deadlines, error answers and life cycle. */
 @Configuration(proxyBeanMethods = false)
@@ -30,6 +42,36 @@ public class ServerConfiguration {
     NettyServerCustomizer connectionDeadlines(Settings settings) {
         return server -> server.doOnChannelInit(
                 (observer, channel, peer) -> ConnectionDeadlines.addTo(channel, settings.deadlines()));
+    }
+
+    @Bean
+    HttpHandler httpHandler(
+            List<WebFilter> filters,
+            RouteMapping routes,
+            ProblemHandler problems,
+            ServerCodecConfigurer codecs,
+            WebSessionManager sessions,
+            ObjectProvider<ObservationRegistry> observations,
+            WebFluxProperties webFlux,
+            Settings settings,
+            ApplicationContext context) {
+        Front front = new Front(
+                filters,
+                settings.decide() == null ? routes::dispatch : Decisions.around(routes::dispatch),
+                problems,
+                observations.getIfAvailable() != null);
+        observations.ifAvailable(front::setObservationRegistry);
+        front.setCodecConfigurer(codecs);
+        front.setSessionManager(sessions);
+        front.setApplicationContext(context);
+        String basePath = webFlux.getBasePath();
+        return StringUtils.hasText(basePath) ? new ContextPathCompositeHandler(Map.of(basePath, front)) : front;
+    }
+
+    @Bean
+    @Nullable
+    Decisions decisions(Settings settings) {
+        return settings.decide() == null ? null : new Decisions();
     }
 
     @Bean
@@ -54,14 +96,25 @@ public class ServerConfiguration {
             FilteringWebHandler handler,
             EdgeFilter edge,
             ClientFilter clients,
+            ServerCodecConfigurer codecs,
+            Settings settings,
             HttpClientProperties upstreams,
             ApplicationEventPublisher events) {
         return arguments -> {
-            new Rehearsal(builder, handler, List.of(edge, clients))
-                    .run(!StringUtils.hasText(upstreams.getProxy().getHost()));
+            new Rehearsal(builder, handler, List.of(edge, clients), codecs).run(ending(settings, upstreams));
             // So that the meters of the rehearsal's routes are dropped.
             events.publishEvent(new RefreshRoutesEvent(this));
         };
+    }
+
+    /** Behind an outbound proxy nothing is forwarded, since the proxy's loopback is not this node's. */
+    private static List<String> ending(Settings settings, HttpClientProperties upstreams) {
+        if (settings.decide() != null) {
+            return List.of();
+        }
+        return List.of(
+                "CircuitBreaker",
+                StringUtils.hasText(upstreams.getProxy().getHost()) ? "Respond=200" : "SetPath=/back");
     }
 
     @Bean

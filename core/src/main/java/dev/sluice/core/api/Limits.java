@@ -1,0 +1,73 @@
+package dev.sluice.core.api;
+
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
+
+import dev.sluice.core.admission.Limiter;
+import dev.sluice.core.admission.WaitingRoom;
+import dev.sluice.core.memory.MemoryStore;
+import dev.sluice.core.quota.Quota;
+import dev.sluice.core.quota.RateQuota;
+import dev.sluice.core.quota.Slots;
+import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.Daemons;
+import dev.sluice.core.store.MicroClock;
+import dev.sluice.core.store.Rule;
+import dev.sluice.core.store.Store;
+import java.time.Duration;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+
+/** Makes named limits on one store. It and they are thread-safe, and meant to live as long as the service. */
+public final class Limits implements AutoCloseable {
+    private static final Duration LEASE = Duration.ofSeconds(10);
+
+    private final Store store;
+    private final Limiter limiter;
+    private final ScheduledExecutorService loop;
+    private final Runnable closing;
+
+    /** The loop must be a single thread. Asynchronous results complete on it. */
+    public Limits(Store store, ScheduledExecutorService loop, Runnable closing) {
+        this.store = store;
+        this.limiter = new Limiter(store);
+        this.loop = loop;
+        this.closing = closing;
+    }
+
+    /** Limits for this process alone. */
+    public static Limits inMemory() {
+        ScheduledThreadPoolExecutor loop = new ScheduledThreadPoolExecutor(1, Daemons.named("sluice-limits"));
+        loop.setRemoveOnCancelPolicy(true);
+        return new Limits(new MemoryStore(MicroClock.SYSTEM, MemoryStore.DEFAULT_MAX_KEYS), loop, loop::shutdownNow);
+    }
+
+    /**
+     * A rate limit. It shares its counters with a gateway's {@code shared: true} limit of the same name, key, algorithm
+     * and period.
+     *
+     * @param key what the values stand for, as the gateway spells it: {@code user}, {@code header:x-api-key} and so on
+     */
+    public NamedLimit rate(String name, String key, RateQuota quota) {
+        return limit(name, key, quota);
+    }
+
+    /** A concurrency limit, whose permits must be closed. Slots of a process that dies return within ten seconds. */
+    public NamedLimit slots(String name, String key, int max) {
+        return limit(name, key, new Slots(max, MICROSECONDS.convert(LEASE)));
+    }
+
+    @Override
+    public void close() {
+        closing.run();
+    }
+
+    private NamedLimit limit(String name, String key, Quota quota) {
+        return new NamedLimit(
+                Counter.ofLimit(Counter.SHARED, name, key, quota),
+                Rule.of(quota),
+                new WaitingRoom(WaitingRoom.DEFAULT_SIZE),
+                store,
+                limiter,
+                loop);
+    }
+}

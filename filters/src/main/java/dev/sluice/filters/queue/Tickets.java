@@ -1,0 +1,87 @@
+package dev.sluice.filters.queue;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.filters.reply.Fixed;
+import dev.sluice.filters.request.Rejection;
+import dev.sluice.redis.RedisQueue;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.MediaType;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
+import tools.jackson.databind.json.JsonMapper;
+
+/** Serves, on the gateway's own port, what has become of a queued request. Knowing the address is the permission. */
+final class Tickets {
+    private static final String PATH = "/.sluice/queue/";
+    private static final Map<String, String> JSON =
+            Map.of(HttpHeaders.CONTENT_TYPE, MediaType.APPLICATION_JSON_VALUE, HttpHeaders.CACHE_CONTROL, "no-store");
+
+    private final RedisQueue redis;
+    private final Sealer sealer;
+
+    Tickets(RedisQueue redis, Sealer sealer) {
+        this.redis = redis;
+        this.sealer = sealer;
+    }
+
+    static Fixed accepted(String ticket, ServerWebExchange exchange) {
+        String location = exchange.getRequest().getPath().contextPath().value() + PATH + ticket;
+        Map<String, String> headers = new HashMap<>(JSON);
+        headers.put(HttpHeaders.LOCATION, location);
+        return new Fixed(HttpStatus.ACCEPTED, json(Map.of("state", "queued", "location", location)), headers, Set.of());
+    }
+
+    static boolean isAskedFor(ServerWebExchange exchange) {
+        return exchange.getRequest().getURI().getRawPath().contains(PATH)
+                && exchange.getRequest()
+                        .getPath()
+                        .pathWithinApplication()
+                        .value()
+                        .startsWith(PATH);
+    }
+
+    Mono<Void> serve(ServerWebExchange exchange) {
+        // No credentials are involved, so any page that holds the address may read it.
+        exchange.getResponse().getHeaders().setAccessControlAllowOrigin("*");
+        String ticket =
+                exchange.getRequest().getPath().pathWithinApplication().value().substring(PATH.length());
+        return Mono.fromFuture(redis.status(redis.ticketKey(ticket)), true)
+                .onErrorMap(failure -> new Rejection(HttpStatus.SERVICE_UNAVAILABLE, "The queue is unavailable."))
+                .map(status -> describe(status.orElseThrow(() -> new Rejection(
+                        HttpStatus.NOT_FOUND, "No such request is queued. Outcomes are kept for 24 hours."))))
+                .flatMap(state -> new Fixed(HttpStatus.OK, json(state), JSON, Set.of()).write(exchange.getResponse()));
+    }
+
+    private Map<String, Object> describe(RedisQueue.Status status) {
+        Map<String, Object> state = new LinkedHashMap<>(Map.of("state", status.state()));
+        switch (status.state()) {
+            case "queued" -> state.put("ahead", status.ahead());
+            case "failed" -> state.put("reason", UTF_8.decode(status.detail()).toString());
+            default ->
+                state.putAll(JsonMapper.shared()
+                        .convertValue(
+                                outcome(status), new tools.jackson.core.type.TypeReference<Map<String, Object>>() {}));
+        }
+        return state;
+    }
+
+    private Outcome outcome(RedisQueue.Status status) {
+        try {
+            return sealer.open(status.detail(), Outcome.class);
+        } catch (Sealer.Unreadable e) {
+            throw new Rejection(
+                    HttpStatus.SERVICE_UNAVAILABLE,
+                    "The request was delivered, but this node cannot read its outcome.");
+        }
+    }
+
+    private static String json(Object value) {
+        return JsonMapper.shared().writeValueAsString(value);
+    }
+}

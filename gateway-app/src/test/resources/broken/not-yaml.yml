@@ -1,0 +1,3 @@
+spring.cloud.gateway.server.webflux.routes:
+  - id: api
+	uri: http://service

@@ -1,0 +1,82 @@
+package dev.sluice.redis;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.lettuce.core.RedisCommandExecutionException;
+import io.lettuce.core.RedisException;
+import io.netty.channel.EventLoop;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/** The queues' own connection. The keeper opens it; it is dropped when it fails or the store's connection does. */
+final class QueueLine {
+    /** An acknowledgement may wait for a disk. */
+    private static final long TIMEOUT_SECONDS = 5;
+
+    private final Connector connector;
+    private final EventLoop loop;
+    private final AtomicReference<@Nullable Session> session = new AtomicReference<>();
+    private volatile boolean wanted;
+
+    QueueLine(Connector connector, EventLoop loop) {
+        this.connector = connector;
+        this.loop = loop;
+    }
+
+    void want() {
+        wanted = true;
+    }
+
+    /** Connects, if it is wanted and has not. Blocks. */
+    void open() {
+        Session current = session.get();
+        if (wanted && (current == null || !current.isOpen())) {
+            try {
+                session.set(connector.connect());
+            } catch (RedisException unreachable) {
+                session.set(null);
+            }
+        }
+    }
+
+    CompletableFuture<List<?>> run(byte[][] keys, byte[][] arguments) {
+        Session used = session.get();
+        if (used == null) {
+            return CompletableFuture.failedFuture(new RedisException("Redis is unavailable"));
+        }
+        CompletableFuture<List<?>> reply = new CompletableFuture<>();
+        Future<?> deadline = loop.schedule(
+                () -> fail(used, reply, new RedisException("no answer within " + TIMEOUT_SECONDS + " s")),
+                TIMEOUT_SECONDS,
+                SECONDS);
+        used.<List<?>>run(Script.QUEUE, keys, arguments, (value, error) -> {
+            deadline.cancel(false);
+            if (error == null) {
+                reply.complete(value);
+            } else {
+                fail(used, reply, error);
+            }
+        });
+        return reply;
+    }
+
+    void close() {
+        Session current = session.getAndSet(null);
+        if (current != null) {
+            current.close();
+        }
+    }
+
+    /** An error from Redis concerns one call, unless it says that this is no longer the primary. */
+    private void fail(Session used, CompletableFuture<?> reply, Throwable error) {
+        boolean callOnly = error instanceof RedisCommandExecutionException
+                && !String.valueOf(error.getMessage()).contains("READONLY");
+        if (!callOnly && session.compareAndSet(used, null)) {
+            used.close();
+        }
+        reply.completeExceptionally(error);
+    }
+}
