@@ -18,8 +18,8 @@ x-gateway: &gateway
   # Netty loads its native transport from here.
   tmpfs: ["/tmp:exec"]
   mem_limit: 768m
-  # The drain delay, and then 30 s for the requests in flight.
-  stop_grace_period: 40s
+  # The drain delay, 30 s for the requests in flight, and 10 s for queue deliveries.
+  stop_grace_period: 45s
   depends_on:
     redis: {condition: service_healthy}
     catalog: {condition: service_healthy}

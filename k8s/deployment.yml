@@ -20,8 +20,9 @@ spec:
       automountServiceAccountToken: false
       # Spring would read the variables for a Service named sluice or server as settings.
       enableServiceLinks: false
-      # On SIGTERM the gateway serves on for drain-delay (10 s), so it needs no preStop hook. Then requests get 30 s to end.
-      terminationGracePeriodSeconds: 45
+      # On SIGTERM the gateway serves on for drain-delay (10 s), so it needs no preStop hook.
+      # Then requests in flight get 30 s, and queue deliveries 10 s.
+      terminationGracePeriodSeconds: 55
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001
