@@ -216,6 +216,9 @@ class ClusterIT {
 
     @Test
     void sixDownloadsShareTheRateFairlyAndArriveWhole() {
+        // A node that is still loading classes would start its downloads late, and the other's would run ahead.
+        Http.all(IntStream.range(0, 6)
+                .mapToObj(i -> node(i / 5).download("/files", "User", "warm" + i, "Do-Size", "300000")));
         long start = System.nanoTime();
         String expected = Payload.digest(3 * MEGABYTE);
         // Five on one node and one on the other: fair to connections, not to nodes.

@@ -9,16 +9,19 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
+import tools.jackson.core.type.TypeReference;
 import tools.jackson.databind.json.JsonMapper;
 
 /** Serves, on the gateway's own port, what has become of a queued request. Knowing the address is the permission. */
 final class Tickets {
     private static final String PATH = "/.sluice/queue/";
+    private static final Pattern TICKET = Pattern.compile("[0-9a-f]{32}");
     private static final Map<String, String> JSON =
             Map.of(HttpHeaders.CONTENT_TYPE, MediaType.APPLICATION_JSON_VALUE, HttpHeaders.CACHE_CONTROL, "no-store");
 
@@ -51,11 +54,17 @@ final class Tickets {
         exchange.getResponse().getHeaders().setAccessControlAllowOrigin("*");
         String ticket =
                 exchange.getRequest().getPath().pathWithinApplication().value().substring(PATH.length());
+        if (!TICKET.matcher(ticket).matches()) {
+            return Mono.error(unknown());
+        }
         return Mono.fromFuture(redis.status(redis.ticketKey(ticket)), true)
                 .onErrorMap(failure -> new Rejection(HttpStatus.SERVICE_UNAVAILABLE, "The queue is unavailable."))
-                .map(status -> describe(status.orElseThrow(() -> new Rejection(
-                        HttpStatus.NOT_FOUND, "No such request is queued. Outcomes are kept for 24 hours."))))
+                .map(status -> describe(status.orElseThrow(Tickets::unknown)))
                 .flatMap(state -> new Fixed(HttpStatus.OK, json(state), JSON, Set.of()).write(exchange.getResponse()));
+    }
+
+    private static Rejection unknown() {
+        return new Rejection(HttpStatus.NOT_FOUND, "No such request is queued. Outcomes are kept for 24 hours.");
     }
 
     private Map<String, Object> describe(RedisQueue.Status status) {
@@ -64,9 +73,8 @@ final class Tickets {
             case "queued" -> state.put("ahead", status.ahead());
             case "failed" -> state.put("reason", UTF_8.decode(status.detail()).toString());
             default ->
-                state.putAll(JsonMapper.shared()
-                        .convertValue(
-                                outcome(status), new tools.jackson.core.type.TypeReference<Map<String, Object>>() {}));
+                state.putAll(
+                        JsonMapper.shared().convertValue(outcome(status), new TypeReference<Map<String, Object>>() {}));
         }
         return state;
     }

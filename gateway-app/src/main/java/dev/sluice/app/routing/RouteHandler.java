@@ -9,6 +9,7 @@ import dev.sluice.filters.limit.LimitFilter;
 import dev.sluice.filters.request.Rejection;
 import dev.sluice.filters.route.ConfiguredRoutes;
 import java.util.List;
+import org.springframework.cloud.gateway.event.RefreshRoutesEvent;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.filter.GlobalFilter;
@@ -41,6 +42,12 @@ public final class RouteHandler extends FilteringWebHandler {
             return Mono.error(new Rejection(HttpStatus.LOOP_DETECTED, "Routes forward this request in a circle."));
         }
         return requireNonNull(chains.get(route)).filter(exchange);
+    }
+
+    /** A weak key alone would hold the old filters until the cache is next used after a collection. */
+    @Override
+    public void onApplicationEvent(RefreshRoutesEvent refresh) {
+        chains.invalidateAll();
     }
 
     private GatewayFilterChain link(Route route) {
