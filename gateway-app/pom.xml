@@ -74,6 +74,28 @@
       </plugin>
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>default</id>
+            <configuration>
+              <excludedGroups>patient</excludedGroups>
+            </configuration>
+          </execution>
+          <!-- Tests that mostly wait, and assert nothing that a busy machine would upset, run side by side. -->
+          <execution>
+            <id>patient</id>
+            <goals>
+              <goal>integration-test</goal>
+            </goals>
+            <configuration>
+              <groups>patient</groups>
+              <forkCount>3</forkCount>
+              <systemPropertyVariables>
+                <fork>${surefire.forkNumber}</fork>
+              </systemPropertyVariables>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>

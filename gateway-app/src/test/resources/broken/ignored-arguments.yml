@@ -15,3 +15,4 @@ spring.cloud.gateway.server.webflux.routes:
       - {name: ConcurrencyLimit, args: {max: 5, min: 2, lease: 10ms}}
       - {name: BandwidthLimit, args: {rate: 10Mbit/s, max-wait: 1s}}
       - {name: CircuitBreaker, args: {failure-rate-threshold: 0.5, fallback: {forward: 'http://backup/path'}}}
+      - {name: ConcurrencyLimit, args: {max: 5, key: ip, name: own, adaptive: true}}

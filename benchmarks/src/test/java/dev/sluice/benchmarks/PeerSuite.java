@@ -26,9 +26,8 @@ final class PeerSuite {
             all.forEach(each -> Cores.pin(each.process(), Cores.GATEWAY));
 
             Map<Contender, Cost> admitted = compare("Admitted requests, 10,000 keys", all, ADMITTED);
-            Table footprint = new Table("Start and memory", "gateway", "start to ready, s", "resident after load, MB");
-            all.forEach(
-                    each -> footprint.row(each.name(), each.secondsToReady(), Cores.residentMegabytes(each.process())));
+            Table footprint = new Table("Memory", "gateway", "resident after load, MB");
+            all.forEach(each -> footprint.row(each.name(), Cores.residentMegabytes(each.process())));
             compare("A refused flood, one key", all, FLOOD);
             long callsBefore = sluice.stores().get(0).scriptCalls();
             long flooded = FLOOD.send(sluice.origin(), SECONDS_A_ROUND);
@@ -36,6 +35,18 @@ final class PeerSuite {
                     "%nSluice made %d script calls for %,d refused requests.%n",
                     sluice.stores().get(0).scriptCalls() - callsBefore, flooded);
             latency(all, admitted.get(traefik).perSecond() / 2);
+        }
+    }
+
+    static void startUp() {
+        try (Rig rig = new Rig()) {
+            Table table = new Table("Start to ready", "gateway", "seconds");
+            for (int round = 0; round < ROUNDS; round++) {
+                try (Contender sluice = Rig.sluice("Sluice", rig.config());
+                        Contender stock = rig.stock()) {
+                    Stream.of(sluice, stock).forEach(each -> table.row(each.name(), each.secondsToReady()));
+                }
+            }
         }
     }
 

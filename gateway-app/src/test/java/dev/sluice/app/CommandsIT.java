@@ -50,6 +50,7 @@ class CommandsIT {
                         "--management.server.port=" + Processes.freePort()));
         await().atMost(Duration.ofSeconds(120)).until(() -> Processes.isListening(port));
         assertThat(new Http(port).statuses(30, "/hello")).startsWith(200).endsWith(429);
+        assertThat(gateway.info().commandLine().orElseThrow()).contains("-XX:SharedArchiveFile");
         Processes.kill(gateway);
     }
 

@@ -42,6 +42,8 @@ class DashboardIT {
     private final GatewayProcess gateway = GatewayProcess.shipped(new Config(upstream.url())
                     .redis(redis.url())
                     .set("sluice", "{admin.token: s3cret, trusted-proxies: [127.0.0.1], user.header: User}")
+                    .set("sluice.queue.secret", QueueStorageIT.SECRET)
+                    .set("sluice.key-prefix", "sluice")
                     .route("login", "RateLimit=5/min")
                     .route(
                             "orders",
@@ -103,6 +105,7 @@ class DashboardIT {
         awaitText("answer", "2 left of 2/1h");
         assertThat(gateway.http().get("/profile", "User", MARKUP).status()).isEqualTo(200);
 
+        retryADeadLetter();
         confirm(By.cssSelector("[title='Open search']"));
         awaitText("breakers", "search forced open");
         redis.kill();
@@ -112,6 +115,16 @@ class DashboardIT {
                         "return performance.getEntriesByType('resource').map(each => new URL(each.name).hostname)"))
                 .isNotEmpty()
                 .allMatch("127.0.0.1"::equals);
+    }
+
+    private void retryADeadLetter() {
+        // The stored request, as if it had been accepted long ago.
+        Processes.run(
+                "sh", "-c", "sed 's/ [*] / 1-0 /' " + QueueStorageIT.FORMAT_1 + " | redis-cli -p " + redis.port());
+        awaitText("letters", "not delivered within 24 hours");
+        confirm(By.cssSelector("[title^='Retry']"));
+        await().untilAsserted(() -> assertThat(upstream.received("/orders"))
+                .anyMatch(order -> order.text().equals("a customer's address")));
     }
 
     private void sendTraffic() {

@@ -10,9 +10,11 @@ import dev.sluice.app.fixture.Upstream;
 import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The files in examples/decision-mode, behind real nginx and real Traefik. */
+@Tag("patient")
 class DecisionIT {
     private static final String EXAMPLES = "examples/decision-mode/";
 

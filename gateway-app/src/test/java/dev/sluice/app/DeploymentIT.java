@@ -24,6 +24,7 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.springframework.util.FileSystemUtils;
 import tools.jackson.databind.json.JsonMapper;
@@ -32,6 +33,7 @@ import tools.jackson.databind.json.JsonMapper;
  * The files that compose and Kubernetes mount, run as local processes from the Dockerfile's layers and by its entry
  * point. Environment variables move their addresses to the loopback.
  */
+@Tag("patient")
 class DeploymentIT {
     private static final String DOCKERFILE = read("Dockerfile").replace("\\\n", "");
     private static final Path IMAGE = Processes.scratchFolder();

@@ -15,9 +15,11 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Routes to lb://, with instances from the file and from a real Eureka server. */
+@Tag("patient")
 class DiscoveryIT {
     @AutoClose
     private final Upstream one = new Upstream("one");

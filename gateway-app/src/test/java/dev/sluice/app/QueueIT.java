@@ -19,10 +19,12 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import tools.jackson.databind.JsonNode;
 
 /** What a caller and an upstream see of the durable queue. */
+@Tag("patient")
 class QueueIT {
     private static final Duration PATIENCE = Duration.ofSeconds(30);
     private static final String QUEUED = "key: 'header:Key', burst: 1, on-limit: {enqueue: true}, rate: ";

@@ -17,12 +17,16 @@ import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** What becomes of stored requests on each kind of Redis, under other secrets and routes, and in later releases. */
+@Tag("patient")
 class QueueStorageIT {
+    static final String FORMAT_1 = "src/test/resources/queue-format-1.redis";
+    static final String SECRET = "the-secret-that-sealed-the-format-1-fixture";
+
     private static final Duration PATIENCE = Duration.ofSeconds(30);
-    private static final String SECRET = "the-secret-that-sealed-the-format-1-fixture";
     private static final String OTHER_SECRET = "another-secret-of-enough-length-for-the-queue";
     private static final String LIMIT = rateLimit("key: route, rate: 1/s, burst: 1, on-limit: {enqueue: true}");
 
@@ -74,7 +78,7 @@ class QueueStorageIT {
     @Test
     void anEntryOfFormatOneOutlivesAWrongSecretAndAMissingRouteAndIsThenDelivered() {
         try (RedisProcess redis = RedisProcess.redis()) {
-            Processes.run("sh", "-c", "redis-cli -p " + redis.port() + " < src/test/resources/queue-format-1.redis");
+            Processes.run("sh", "-c", "redis-cli -p " + redis.port() + " < " + FORMAT_1);
             String url = "spring.data.redis.url";
 
             assertStalls(config(OTHER_SECRET).set(url, redis.url()).route("orders", LIMIT), "sluice.queue.old-secrets");

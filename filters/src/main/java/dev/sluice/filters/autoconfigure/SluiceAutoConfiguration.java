@@ -34,6 +34,7 @@ import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.annotation.Qualifier;
+import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
@@ -187,6 +188,11 @@ public final class SluiceAutoConfiguration {
                 replier,
                 settings.headers(),
                 queue.map(DurableQueue::intake).orElse(null));
+    }
+
+    @Bean
+    static BeanPostProcessor sluiceRedisPort() {
+        return new DefaultRedisPort();
     }
 
     /** Null without a secret. */

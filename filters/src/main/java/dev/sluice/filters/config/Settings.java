@@ -69,9 +69,11 @@ public record Settings(
                 args.get("headers", Values.choice(HeaderStyle.class)).orElse(HeaderStyle.ALL),
                 args.get("max-replay-size", Settings::replayBytes).orElse(1 << 20),
                 new Deadlines(
-                        args.get("client.header-timeout", Values::timeout).orElse(Duration.ofSeconds(20)),
-                        args.get("client.stall-timeout", Values::timeout).orElse(Duration.ofSeconds(60)),
-                        args.get("client.idle-timeout", Values::timeout).orElse(Duration.ofSeconds(75))),
+                        args.get("client.header-timeout", Settings::clientTimeout)
+                                .orElse(Duration.ofSeconds(20)),
+                        args.get("client.stall-timeout", Settings::clientTimeout)
+                                .orElse(Duration.ofSeconds(60)),
+                        args.get("client.idle-timeout", Settings::clientTimeout).orElse(Duration.ofSeconds(75))),
                 queue(args, config),
                 decide(args),
                 args.get("drain-delay", Values::duration).orElse(Duration.ofSeconds(5)),
@@ -137,6 +139,11 @@ public record Settings(
             secrets.addAll(old);
         }
         return new Queue(secrets, args.get("queue.max-size", Values::bytes).orElse(256L << 20));
+    }
+
+    /** Needs a unit: other servers read a bare number here as seconds, and Spring as milliseconds. */
+    private static Duration clientTimeout(String text) {
+        return Values.timeout(Values.duration(text).toString());
     }
 
     private static @Nullable Decide decide(Args args) {
