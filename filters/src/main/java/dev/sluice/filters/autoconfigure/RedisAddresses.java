@@ -67,9 +67,8 @@ final class RedisAddresses {
             return cluster.getNodes().stream().map(node -> RedisURI.Builder.redis(node.host(), node.port()));
         }
         Standalone server = requireNonNull(details.getStandalone());
-        // Boot reports -1 for a URL without a port.
-        int port = server.getPort() < 0 ? RedisURI.DEFAULT_REDIS_PORT : server.getPort();
-        return Stream.of(RedisURI.Builder.redis(server.getHost(), port).withDatabase(server.getDatabase()));
+        return Stream.of(
+                RedisURI.Builder.redis(server.getHost(), server.getPort()).withDatabase(server.getDatabase()));
     }
 
     private static RedisURI.Builder authenticated(
