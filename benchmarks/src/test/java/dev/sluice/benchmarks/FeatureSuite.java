@@ -16,12 +16,11 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Each feature and input beside the usual route, in one process that serves them all. FEATURES picks rows by a pattern. */
+/** Each feature and input beside the usual route, in one process that serves them all. */
 final class FeatureSuite {
     private static final Load USUAL = Load.of("/open/item");
     private static final String KEYED = "key: 'header:X-Key', rate: ";
@@ -54,10 +53,7 @@ final class FeatureSuite {
                         "[{uri: '${upstream}'}, {uri: '${upstream}'}]");
         limits();
         inputs();
-        rows.keySet()
-                .removeIf(name -> !Pattern.compile(System.getenv().getOrDefault("FEATURES", ""))
-                        .matcher(name)
-                        .find());
+        rows.keySet().removeIf(name -> !Rig.isPicked(name));
     }
 
     static void run() {
@@ -142,7 +138,6 @@ final class FeatureSuite {
     /** The usual route is measured between the rows, since the machine's speed drifts. */
     private void measure() {
         try (Contender sluice = Rig.sluice("Sluice", config)) {
-            rows.values().forEach(load -> sluice.measure(load, 2));
             sluice.warmed(USUAL);
             Table table = new Table(
                     "Features and inputs",
@@ -154,6 +149,7 @@ final class FeatureSuite {
                     "requests a second");
             List<Cost> usual = new ArrayList<>();
             rows.forEach((name, load) -> {
+                sluice.warmed(load);
                 usual.add(sluice.measure(USUAL, 2));
                 Cost cost = Cost.median(Stream.generate(() -> sluice.measure(load, load.connections() > 1000 ? 5 : 2))
                         .limit(3)

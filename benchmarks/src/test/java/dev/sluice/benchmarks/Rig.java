@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.text.StringSubstitutor;
@@ -57,6 +58,13 @@ final class Rig implements AutoCloseable {
     String sized(int bytes) {
         Processes.unchecked(() -> Files.write(files.resolve("" + bytes), new byte[bytes]));
         return "/sized/" + bytes;
+    }
+
+    /** ROWS picks a long suite's rows by a pattern. */
+    static boolean isPicked(String row) {
+        return Pattern.compile(System.getenv().getOrDefault("ROWS", ""))
+                .matcher(row)
+                .find();
     }
 
     static RedisProcess redis() {
