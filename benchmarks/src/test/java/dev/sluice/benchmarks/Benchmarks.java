@@ -6,27 +6,21 @@ import java.util.TreeMap;
 
 /** Runs the named suites, or the comparison with the peers, and prints Markdown. */
 public final class Benchmarks {
-    private static final Map<String, Runnable> SUITES = new TreeMap<>(Map.of(
-            "peers",
-            PeerSuite::run,
-            "avalanche",
-            OverloadSuite::avalanche,
-            "adaptive",
-            OverloadSuite::adaptive,
-            "queue",
-            QueueSuite::run,
-            "bursts",
-            BurstPlot::run,
-            "start",
-            PeerSuite::startUp,
-            "memory",
-            MemorySuite::run,
-            "chaos",
-            Chaos::everywhere,
-            "features",
-            FeatureSuite::run,
-            "deployments",
-            DeploymentSuite::run));
+    private static final Map<String, Runnable> SUITES = new TreeMap<>(Map.ofEntries(
+            Map.entry("peers", PeerSuite::run),
+            Map.entry("start", PeerSuite::startUp),
+            Map.entry("inputs", InputSuite::run),
+            Map.entry("features", FeatureSuite::run),
+            Map.entry("deployments", DeploymentSuite::run),
+            Map.entry("decide", DecisionSuite::run),
+            Map.entry("api-memory", InMemoryApiSuite::run),
+            Map.entry("api-redis", RedisApiSuite::run),
+            Map.entry("memory", MemorySuite::run),
+            Map.entry("queue", QueueSuite::run),
+            Map.entry("avalanche", OverloadSuite::avalanche),
+            Map.entry("adaptive", OverloadSuite::adaptive),
+            Map.entry("chaos", Chaos::everywhere),
+            Map.entry("bursts", BurstPlot::run)));
 
     private Benchmarks() {}
 

@@ -1,6 +1,5 @@
 package dev.sluice.benchmarks;
 
-import dev.sluice.app.fixture.GatewayProcess;
 import dev.sluice.core.memory.MemoryStore;
 import dev.sluice.core.quota.FixedWindow;
 import dev.sluice.core.quota.LeakyBucket;
@@ -12,11 +11,8 @@ import dev.sluice.core.store.Charge;
 import dev.sluice.core.store.Counter;
 import dev.sluice.core.store.Decision;
 import dev.sluice.core.store.Rule;
-import dev.sluice.redis.fixture.Processes;
-import java.nio.file.Files;
 import java.time.ZoneOffset;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
@@ -30,7 +26,7 @@ final class BurstPlot {
     private static final int REQUESTS = 30;
     private static final int ROW_HEIGHT = 56;
 
-    private final StringBuilder svg = new StringBuilder();
+    private final Svg svg = new Svg();
     private int baseline;
 
     private BurstPlot() {}
@@ -46,7 +42,7 @@ final class BurstPlot {
         plot.row("leaky-bucket", Rule.of(new LeakyBucket(RATE)).withMaxWait(SECOND_MICROS));
         plot.row("leaky-bucket, max-wait: 0s", Rule.of(new LeakyBucket(RATE)).withMaxWait(0));
         plot.row("warm-up: 10s", Rule.of(new WarmUp(RATE, 10 * SECOND_MICROS)));
-        Processes.unchecked(() -> Files.writeString(GatewayProcess.ROOT.resolve("docs/bursts.svg"), plot.finished()));
+        plot.save();
     }
 
     private static Map<Long, Integer> departures(Rule rule) {
@@ -67,22 +63,17 @@ final class BurstPlot {
 
     private void row(String label, Rule rule) {
         baseline += ROW_HEIGHT;
-        add("<text x='8' y='%d'>%s</text><path d='M210 %1$dH780' stroke='#bbb'/>", baseline, label);
+        svg.add("<text x='8' y='%d'>%s</text><path d='M210 %1$dH780' stroke='#bbb'/>", baseline, label);
         departures(rule)
-                .forEach((micros, count) -> add(
+                .forEach((micros, count) -> svg.add(
                         "<path d='M%d %dv-%d' stroke='#13805a' stroke-width='10'/><text x='%1$d' y='%d' text-anchor='middle'>%d</text>",
                         x(micros), baseline, 2 * count, baseline - 2 * count - 3, count));
     }
 
-    private String finished() {
-        BURST_MICROS.forEach(micros ->
-                add("<text x='%d' y='%d' text-anchor='middle'>%s s</text>", x(micros), baseline + 20, micros / 1e6));
-        return "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 790 %d' font-family='sans-serif' font-size='12'>%n<rect width='100%%' height='100%%' fill='#fff'/>%n%s</svg>%n"
-                .formatted(baseline + 30, svg);
-    }
-
-    private void add(String format, Object... values) {
-        svg.append(String.format(Locale.ROOT, format, values)).append('\n');
+    private void save() {
+        BURST_MICROS.forEach(micros -> svg.add(
+                "<text x='%d' y='%d' text-anchor='middle'>%s s</text>", x(micros), baseline + 20, micros / 1e6));
+        svg.save("bursts.svg", 790, baseline + 30);
     }
 
     private static long x(long micros) {

@@ -26,13 +26,13 @@ final class Cores {
     }
 
     static double cpuMicros(ProcessHandle process) {
-        return family(process)
-                .mapToDouble(member -> {
-                    String[] fields =
-                            proc(member, "stat").replaceFirst(".*\\) ", "").split(" ");
-                    return (Long.parseLong(fields[11]) + Long.parseLong(fields[12])) * MICROS_PER_TICK;
-                })
-                .sum();
+        return family(process).mapToDouble(Cores::ownCpuMicros).sum();
+    }
+
+    /** Without its children. */
+    static double ownCpuMicros(ProcessHandle process) {
+        String[] fields = proc(process, "stat").replaceFirst(".*\\) ", "").split(" ");
+        return (Long.parseLong(fields[11]) + Long.parseLong(fields[12])) * MICROS_PER_TICK;
     }
 
     static long residentMegabytes(ProcessHandle process) {

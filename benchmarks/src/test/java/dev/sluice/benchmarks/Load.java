@@ -16,7 +16,8 @@ import java.util.stream.Stream;
  * @param refused whether nearly all requests must be refused; otherwise none may be
  * @param tokens a file with a token for each key, or null
  */
-record Load(String path, int keys, int connections, int postBytes, List<String> headers, boolean refused, Path tokens) {
+record Load(String path, int keys, int connections, int postBytes, List<String> headers, boolean refused, Path tokens)
+        implements Work {
     static Load of(String path) {
         return new Load(path, 10_000, 64, 0, List.of("X-Key: KEY"), false, null);
     }
@@ -52,8 +53,14 @@ record Load(String path, int keys, int connections, int postBytes, List<String> 
         return new Load(path, keys, connections, postBytes, headers, true, tokens);
     }
 
-    /** Returns how many requests were answered. */
-    long send(String origin, int seconds) {
+    /** Each round opens its connections anew. */
+    @Override
+    public int shortestRoundSeconds() {
+        return connections > 1000 ? 8 : Work.super.shortestRoundSeconds();
+    }
+
+    @Override
+    public long send(String origin, int seconds) {
         List<String> command = new ArrayList<>(List.of(
                 "env",
                 tokens == null ? "-uTOKENS" : "TOKENS=" + tokens,

@@ -1,16 +1,17 @@
 package dev.sluice.benchmarks;
 
-import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** Sluice beside its peers, each with a Redis limit and, where it has one, a breaker. Rounds take turns. */
 final class PeerSuite {
     private static final Load ADMITTED = Load.of("/open/item");
     private static final Load FLOOD = Load.of("/tight/item").withKeys(1).allRefused();
-    private static final int ROUNDS = 3;
+    private static final int STARTS = 5;
     private static final int SECONDS_A_ROUND = 4;
 
     private PeerSuite() {}
@@ -26,6 +27,7 @@ final class PeerSuite {
             all.forEach(each -> Cores.pin(each.process(), Cores.GATEWAY));
 
             Map<Contender, Cost> admitted = compare("Admitted requests, 10,000 keys", all, ADMITTED);
+            CostChart.draw(admitted);
             Table footprint = new Table("Memory", "gateway", "resident after load, MB");
             all.forEach(each -> footprint.row(each.name(), Cores.residentMegabytes(each.process())));
             compare("A refused flood, one key", all, FLOOD);
@@ -35,16 +37,23 @@ final class PeerSuite {
                     "%nSluice made %d script calls for %,d refused requests.%n",
                     sluice.stores().get(0).scriptCalls() - callsBefore, flooded);
             latency(all, admitted.get(traefik).perSecond() / 2);
+
+            sluice.measure(ADMITTED, 60);
+            System.out.printf(
+                    "%nAfter a minute of load, which fills every slice of every window: %s µs.%n",
+                    sluice.median(ADMITTED));
         }
     }
 
     static void startUp() {
         try (Rig rig = new Rig()) {
             Table table = new Table("Start to ready", "gateway", "seconds");
-            for (int round = 0; round < ROUNDS; round++) {
-                try (Contender sluice = Rig.sluice("Sluice", rig.config());
-                        Contender stock = rig.stock()) {
-                    Stream.of(sluice, stock).forEach(each -> table.row(each.name(), each.secondsToReady()));
+            for (int round = 0; round < STARTS; round++) {
+                for (Supplier<Contender> start :
+                        List.<Supplier<Contender>>of(() -> Rig.sluice("Sluice", rig.config()), rig::stock)) {
+                    try (Contender started = start.get()) {
+                        table.row(started.name(), started.secondsToReady());
+                    }
                 }
             }
         }
@@ -52,13 +61,9 @@ final class PeerSuite {
 
     /** The first contender is the one that the others are measured against. */
     static Map<Contender, Cost> compare(String title, List<Contender> contenders, Load load) {
-        Map<Contender, List<Cost>> rounds = new LinkedHashMap<>();
-        for (int round = 0; round < ROUNDS; round++) {
-            contenders.forEach(each ->
-                    rounds.computeIfAbsent(each, first -> new ArrayList<>()).add(each.measure(load, SECONDS_A_ROUND)));
-        }
+        Iterator<Cost> medians = Cost.inTurns(contenders, load, SECONDS_A_ROUND).iterator();
         Map<Contender, Cost> costs = new LinkedHashMap<>();
-        rounds.forEach((each, own) -> costs.put(each, Cost.median(own)));
+        contenders.forEach(each -> costs.put(each, medians.next()));
         Table table = new Table(
                 title, "gateway", "gateway µs", "Redis µs", "total µs", "times the first", "requests a second");
         costs.forEach((each, cost) -> table.row(

@@ -135,8 +135,7 @@ final class QueueSuite {
             sluice.warmed(forwarded, accepted);
             Table table = new Table("Queueing a POST of 200 bytes", "request", "gateway µs", "Redis µs", "total µs");
             Map.of("forwarded", forwarded, "accepted", accepted).forEach((name, load) -> {
-                Cost cost = Cost.median(
-                        Stream.generate(() -> sluice.measure(load, 2)).limit(3).toList());
+                Cost cost = sluice.median(load);
                 table.row(name, cost.gateway(), cost.redis(), cost.total());
             });
             sluice.measure(Load.of("/idle/item").posting(200).withKeys(10_000), 4);

@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 import dev.sluice.app.fixture.Config;
 import dev.sluice.app.fixture.GatewayProcess;
 import dev.sluice.app.fixture.Http;
+import dev.sluice.app.fixture.Upstream;
 import dev.sluice.redis.fixture.Processes;
 import dev.sluice.redis.fixture.RedisProcess;
 import java.nio.file.Files;
@@ -25,6 +26,7 @@ final class Rig implements AutoCloseable {
     static final String LIMIT = "RateLimit=100000000/min,header:X-Key";
     static final String BREAKER = "CircuitBreaker";
 
+    static final String PEER_SCRIPT = "peer-bucket.lua";
     private static final String ONE_CORE = "-XX:ActiveProcessorCount=1";
 
     private final int upstreamPort = Processes.freePort();
@@ -34,6 +36,8 @@ final class Rig implements AutoCloseable {
 
     private final Process upstream = nginx("upstream.conf", Map.of("port", upstreamPort, "folder", files));
 
+    private final Upstream echo = new Upstream("echo");
+
     Rig() {
         await().until(() -> Processes.isListening(upstreamPort));
         Cores.pin(upstream.toHandle(), Cores.EVERYTHING_ELSE);
@@ -41,6 +45,11 @@ final class Rig implements AutoCloseable {
 
     int upstreamPort() {
         return upstreamPort;
+    }
+
+    /** An upstream for WebSockets. */
+    String echoUrl() {
+        return echo.url();
     }
 
     /** A configuration with the routes that every contender has. */
@@ -92,11 +101,11 @@ final class Rig implements AutoCloseable {
         long start = System.nanoTime();
         GatewayProcess gateway =
                 GatewayProcess.launch(launcher, GatewayProcess.write(config)).ready();
-        String scheme = config.toString().contains("server.ssl") ? "https" : "http";
+
         return new Contender(
                 name,
                 gateway.process().toHandle(),
-                scheme + "://127.0.0.1:" + gateway.port(),
+                "http://127.0.0.1:" + gateway.port(),
                 stores,
                 (System.nanoTime() - start) / 1e9);
     }
@@ -144,7 +153,17 @@ final class Rig implements AutoCloseable {
         RedisProcess redis = redis();
         int port = Processes.freePort();
         long startNanos = System.nanoTime();
-        Process process = start.apply(Map.of("port", port, "upstream", upstreamPort, "redis", redis.port()));
+        Process process = start.apply(Map.of(
+                "port",
+                port,
+                "upstream",
+                upstreamPort,
+                "echo",
+                echoUrl(),
+                "redis",
+                redis.port(),
+                "script",
+                resource(PEER_SCRIPT)));
         await().atMost(Duration.ofSeconds(60))
                 .pollInterval(Duration.ofMillis(25))
                 .until(() -> Processes.isListening(port)
@@ -166,13 +185,17 @@ final class Rig implements AutoCloseable {
 
     private static Path filled(String template, Map<String, Object> values) {
         return Processes.unchecked(() -> Files.writeString(
-                Processes.scratchFolder().resolve(template),
-                StringSubstitutor.replace(Files.readString(Path.of("src/test/resources", template)), values)));
+                Processes.scratchFolder().resolve(template), StringSubstitutor.replace(resource(template), values)));
+    }
+
+    static String resource(String name) {
+        return Processes.unchecked(() -> Files.readString(Path.of("src/test/resources", name)));
     }
 
     @Override
     public void close() {
         upstream.destroy();
+        echo.close();
         FileSystemUtils.deleteRecursively(files.toFile());
     }
 }

@@ -15,7 +15,7 @@ import reactor.netty.ReactorNetty;
         mixinStandardHelpOptions = true,
         scope = CommandLine.ScopeType.INHERIT,
         versionProvider = Sluice.Version.class,
-        subcommands = {CheckCommand.class, SimulateCommand.class})
+        subcommands = {CheckCommand.class, SimulateCommand.class, RehearseCommand.class})
 public final class Sluice implements Callable<Integer> {
     @Mixin
     private final ConfigOptions config = new ConfigOptions();

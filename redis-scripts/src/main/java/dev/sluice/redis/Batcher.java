@@ -118,7 +118,7 @@ final class Batcher {
         }
         Call call = new Call(context, lane.sent);
         long startNanos = System.nanoTime();
-        session.<byte[]>run(Script.DECIDE, call.keys(), call.arguments(), (reply, error) -> {
+        session.<byte[]>run(context.script(), call.keys(), call.arguments(), (reply, error) -> {
             if (loop.inEventLoop()) {
                 receive(lane, call, startNanos, reply, error);
             } else {

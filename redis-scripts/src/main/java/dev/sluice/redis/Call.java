@@ -47,7 +47,8 @@ final class Call {
     private final ByteBuf steps;
 
     /** What all of a node's calls have in common. */
-    record Context(Keys keys, RedisClock clock, long nodeId, BiFunction<Charge, Receipt, Grant> grants) {}
+    record Context(
+            Script script, Keys keys, RedisClock clock, long nodeId, BiFunction<Charge, Receipt, Grant> grants) {}
 
     Call(Context context, List<Step> batch) {
         this.context = context;

@@ -24,6 +24,7 @@ import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
 import io.netty.handler.flush.FlushConsolidationHandler;
 import io.netty.util.concurrent.EventExecutorGroup;
+import io.netty.util.concurrent.Future;
 import io.netty.util.concurrent.ImmediateEventExecutor;
 import java.time.Duration;
 import java.util.List;
@@ -133,13 +134,12 @@ final class Connector implements AutoCloseable {
         }
 
         @Override
-        public io.netty.util.concurrent.Future<Boolean> release(
-                EventExecutorGroup group, long quietPeriod, long timeout, TimeUnit unit) {
+        public Future<Boolean> release(EventExecutorGroup group, long quietPeriod, long timeout, TimeUnit unit) {
             return shutdown(quietPeriod, timeout, unit);
         }
 
         @Override
-        public io.netty.util.concurrent.Future<Boolean> shutdown(long quietPeriod, long timeout, TimeUnit unit) {
+        public Future<Boolean> shutdown(long quietPeriod, long timeout, TimeUnit unit) {
             return ImmediateEventExecutor.INSTANCE.newSucceededFuture(true);
         }
     }

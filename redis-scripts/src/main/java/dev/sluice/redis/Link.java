@@ -51,7 +51,7 @@ final class Link {
         this.loop = loop;
         this.connector = new Connector(settings, loop);
         this.freedSlots = new FreedSlots(connector, context.keys(), slotFreed);
-        this.queueLine = new QueueLine(connector, loop);
+        this.queueLine = new QueueLine(connector, loop, () -> submit(Census.probe(0)));
         this.leases = new Leases(this::submit, slotFreed);
         this.census = new Census(settings.expectedNodes());
     }

@@ -1,5 +1,6 @@
 package dev.sluice.redis;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.lettuce.core.RedisCommandExecutionException;
@@ -16,12 +17,18 @@ final class QueueLine {
     /** An acknowledgement may wait for a disk. */
     private static final long TIMEOUT_SECONDS = 5;
 
+    private static final long SUSPICIOUS_MILLIS = 25;
+
+    private final Script script = Script.queue();
     private final Connector connector;
     private final EventLoop loop;
+    private final Runnable probeStore;
     private final AtomicReference<@Nullable Session> session = new AtomicReference<>();
     private volatile boolean wanted;
 
-    QueueLine(Connector connector, EventLoop loop) {
+    /** A slow call has the store's connection probed, so that a frozen Redis is noticed within the store's timeout. */
+    QueueLine(Connector connector, EventLoop loop, Runnable probeStore) {
+        this.probeStore = probeStore;
         this.connector = connector;
         this.loop = loop;
     }
@@ -48,12 +55,9 @@ final class QueueLine {
             return CompletableFuture.failedFuture(new RedisException("Redis is unavailable"));
         }
         CompletableFuture<List<?>> reply = new CompletableFuture<>();
-        Future<?> deadline = loop.schedule(
-                () -> fail(used, reply, new RedisException("no answer within " + TIMEOUT_SECONDS + " s")),
-                TIMEOUT_SECONDS,
-                SECONDS);
-        used.<List<?>>run(Script.QUEUE, keys, arguments, (value, error) -> {
-            deadline.cancel(false);
+        Future<?> suspicion = loop.schedule(() -> suspect(used, reply), SUSPICIOUS_MILLIS, MILLISECONDS);
+        used.<List<?>>run(script, keys, arguments, (value, error) -> {
+            suspicion.cancel(false);
             if (error == null) {
                 reply.complete(value);
             } else {
@@ -68,6 +72,15 @@ final class QueueLine {
         if (current != null) {
             current.close();
         }
+    }
+
+    private void suspect(Session used, CompletableFuture<?> reply) {
+        probeStore.run();
+        Future<?> deadline = loop.schedule(
+                () -> fail(used, reply, new RedisException("no answer within " + TIMEOUT_SECONDS + " s")),
+                TIMEOUT_SECONDS,
+                SECONDS);
+        reply.whenComplete((value, error) -> deadline.cancel(false));
     }
 
     /** An error from Redis concerns one call, unless it says that this is no longer the primary. */

@@ -80,8 +80,9 @@ public final class RedisQueue {
                         number(reply, 1)));
     }
 
-    public CompletableFuture<Backlog> backlog(String queue, String ticket) {
-        return run(queue, ticket, "backlog").thenApply(reply -> new Backlog(number(reply, 0), number(reply, 1) == 1));
+    public CompletableFuture<Backlog> backlog(String queue, Optional<String> ticket) {
+        return run(queue, ticket.orElse(prefix), "backlog")
+                .thenApply(reply -> new Backlog(number(reply, 0), number(reply, 1) == 1));
     }
 
     /** A second call counts those ahead, since a script must be told each key that it reads. */

@@ -23,12 +23,13 @@ public final class RedisStore implements Store, AutoCloseable {
     private final List<Consumer<Counter>> slotListeners = new CopyOnWriteArrayList<>();
 
     RedisStore(RedisSettings settings, EventLoop loop, RedisClock clock) {
-        Script.load();
+
         this.settings = settings;
         this.loop = loop;
         // Lua's numbers hold 53 bits.
         long nodeId = new SecureRandom().nextLong() >>> 11;
-        Call.Context context = new Call.Context(new Keys(settings.keyPrefix()), clock, nodeId, this::grant);
+        Call.Context context =
+                new Call.Context(Script.decide(), new Keys(settings.keyPrefix()), clock, nodeId, this::grant);
         this.link = new Link(settings, context, loop, counter -> slotListeners.forEach(each -> each.accept(counter)));
     }
 

@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
 
-/** A script as Redis takes it. */
+/** A script as Redis takes it. Making one reads files, so it must not be left to an event loop. */
 record Script(String source, String digest, ScriptOutputType output) {
     /** An algorithm's number in the deciding script is its position here, from 1. */
     enum Algorithm {
@@ -30,18 +30,19 @@ record Script(String source, String digest, ScriptOutputType output) {
     }
 
     /** The algorithms' files, each wrapped as a module, and then {@code decide.lua}. */
-    static final Script DECIDE = of(
-            Algorithm.ALL.stream()
-                            .map(algorithm ->
-                                    "function(...)\n" + file(algorithm.name().toLowerCase(Locale.ROOT)) + "end")
-                            .collect(Collectors.joining(",\n", "local algorithms = {\n", "}\n"))
-                    + file("decide"),
-            ScriptOutputType.VALUE);
+    static Script decide() {
+        return of(
+                Algorithm.ALL.stream()
+                                .map(algorithm -> "function(...)\n"
+                                        + file(algorithm.name().toLowerCase(Locale.ROOT)) + "end")
+                                .collect(Collectors.joining(",\n", "local algorithms = {\n", "}\n"))
+                        + file("decide"),
+                ScriptOutputType.VALUE);
+    }
 
-    static final Script QUEUE = of(file("queue"), ScriptOutputType.MULTI);
-
-    /** Calling this initialises the class, which reads files and so must not be left to an event loop. */
-    static void load() {}
+    static Script queue() {
+        return of(file("queue"), ScriptOutputType.MULTI);
+    }
 
     private static Script of(String source, ScriptOutputType output) {
         return new Script(source, Base16.digest(source.getBytes(UTF_8)), output);

@@ -133,9 +133,12 @@ while position <= #steps do
 end
 
 -- SET is the only write, so at maxmemory the first one fails the whole call.
+local expiries = {} -- most keys under a rule expire together, and formatting is slow
 for key, rule in pairs(changed_under) do
   local value, expires_at = rule.algorithm.close(states[key], rule)
-  call('SET', KEYS[key], value, 'PXAT', format('%d', floor(expires_at / 1000) + 1))
+  local expiry = expiries[expires_at] or format('%d', floor(expires_at / 1000) + 1)
+  expiries[expires_at] = expiry
+  call('SET', KEYS[key], value, 'PXAT', expiry)
 end
 for _, key in ipairs(freed) do
   try('PUBLISH', ARGV[3], key) -- if an ACL forbids it, waiters still ask again within a lease

@@ -2,24 +2,45 @@
 -- apart from the log, because most charges change only that one and Lua copies a string at every change.
 --
 -- Parameter  the length of a slice
--- Value      '<dddd' (time written, total, and the newest slice), then '<dd' for each older slice, oldest first.
---            A slice is the time of its last grant and its count; a newest count of 0 means that there are none
+-- Value      '<dddd' (time written, total, and the newest slice), then each older slice, oldest first.
+--            A slice is the time of its last grant and its count; a newest count of 0 means that there are none.
+--            An older slice is '<dd', or one negative '<d': -(count x 2^40 + time mod 2^40)
 -- Mark       the number of the slice charged
 -- Expiry     one period after the newest grant
 -- Range      totals are exact up to 2^53
 
 local now = ...
 local pack, read, floor, concat = struct.pack, struct.unpack, math.floor, table.concat
-local HEAD, SLICE, SIZE = '<dddd', '<dd', 16
+local HEAD, SPAN, MAX_SHORT_COUNT = '<dddd', 2 ^ 40, 2 ^ 13 - 1
+
+-- Redis hashes every byte of every Lua string, so a long log costs by its length: hence the short form.
+local function slice_text(rule, time, count)
+  if count <= MAX_SHORT_COUNT and rule.period < SPAN / 2 and time - now < SPAN / 2 then
+    return pack('<d', -(count * SPAN + time % SPAN))
+  end
+  return pack('<dd', time, count)
+end
+
+-- Returns the time, the count and the next position. A short slice's time lies within SPAN / 2 of `near`.
+local function slice_at(log, position, near)
+  local short, after = read('<d', log, position)
+  if short >= 0 then
+    return read('<dd', log, position)
+  end
+  local low = -short % SPAN
+  return near + (low - near + SPAN / 2) % SPAN - SPAN / 2, (-short - low) / SPAN, after
+end
 
 -- Passes each slice through `change`, and drops those that it empties. For the rare steps, which can afford it.
-local function rewrite(state, change)
-  local log, kept = state.log:sub(state.first) .. pack(SLICE, state.newest, state.newest_count), {}
+local function rewrite(state, rule, near, change)
+  local log, position, kept = state.log .. pack('<dd', state.newest, state.newest_count), state.first, {}
   state.total, state.newest, state.newest_count = 0, now, 0
-  for position = 1, #log, SIZE do
-    local time, count = change(read(SLICE, log, position))
+  while position < #log do
+    local time, count
+    time, count, position = slice_at(log, position, near)
+    time, count = change(time, count)
     if count > 0 then
-      kept[#kept + 1] = pack(SLICE, time, count)
+      kept[#kept + 1] = slice_text(rule, time, count)
       state.total, state.newest, state.newest_count = state.total + count, time, count
     end
   end
@@ -38,15 +59,15 @@ function window.open(value, rule)
     return { total = 0, newest = now, newest_count = 0, log = '', first = 1 }
   end
   while now >= written and first < #value do
-    local time, count = read(SLICE, value, first)
+    local time, count, after = slice_at(value, first, written)
     if time + rule.period > now then
       break
     end
-    total, first = total - count, first + SIZE
+    total, first = total - count, after
   end
   local state = { total = total, newest = newest, newest_count = newest_count, log = value, first = first }
   if now < written then
-    rewrite(state, function(time, count) return time - (written - now), count end)
+    rewrite(state, rule, written, function(time, count) return time - (written - now), count end)
   end
   return state, now < written
 end
@@ -56,7 +77,7 @@ function window.wait(state, rule, units)
   while excess > 0 do
     local time, count = state.newest, excess
     if position < #log then
-      time, count, position = read(SLICE, log, position)
+      time, count, position = slice_at(log, position, now)
     end
     excess, leaves = excess - count, time + rule.period
   end
@@ -72,7 +93,7 @@ function window.take(state, rule, wait)
   local grant_at = now + wait > newest and now + wait or newest
   local slice = floor(grant_at / rule.parameter)
   if count > 0 and floor(newest / rule.parameter) ~= slice then
-    state.log, count = state.log .. pack(SLICE, newest, count), 0
+    state.log, count = state.log .. slice_text(rule, newest, count), 0
   end
   state.newest, state.newest_count, state.total = grant_at, count + rule.cost, state.total + rule.cost
   return slice
@@ -80,7 +101,7 @@ end
 
 function window.give_back(state, rule, _, _, slice)
   local owed = rule.cost
-  rewrite(state, function(time, count)
+  rewrite(state, rule, now, function(time, count)
     local units = floor(time / rule.parameter) == slice and math.min(owed, count) or 0
     owed = owed - units
     return time, count - units

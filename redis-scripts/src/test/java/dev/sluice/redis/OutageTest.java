@@ -18,6 +18,7 @@ import dev.sluice.redis.fixture.Processes;
 import dev.sluice.redis.fixture.RedisProcess;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -105,6 +106,23 @@ class OutageTest {
         Rule rule = new Rule(perHour(1), 1, 0, Rule.Mode.ENFORCE, policy);
         assertThat(admitted(node, List.of(new Charge(Counter.of("key"), rule)), 9))
                 .isEqualTo(expected);
+    }
+
+    /** Without the probe, only the next heartbeat would notice, a second after the start. */
+    @Test
+    void aCallToTheQueuesEndsWithinTheStoresTimeoutToo() {
+        try (RedisStore store = Stores.unstarted(Stores.server(redis.url()), new RedisClock(null))) {
+            RedisQueue queues = store.queues();
+            store.start();
+            assertThat(queues.totals().join().bytes()).isZero();
+            redis.freeze();
+
+            assertThat(queues.totals())
+                    .failsWithin(Duration.ofMillis(800))
+                    .withThrowableThat()
+                    .isNotInstanceOf(TimeoutException.class);
+            redis.thaw();
+        }
     }
 
     @Test

@@ -57,9 +57,13 @@ final class Stores {
     }
 
     static RedisStore open(RedisSettings settings, RedisClock clock) {
-        RedisStore store = new RedisStore(settings, LOOPS.next(), clock);
+        RedisStore store = unstarted(settings, clock);
         store.start();
         return store;
+    }
+
+    static RedisStore unstarted(RedisSettings settings, RedisClock clock) {
+        return new RedisStore(settings, LOOPS.next(), clock);
     }
 
     static List<Charge> charge(String key, Quota quota) {

@@ -1,7 +1,5 @@
 package dev.sluice.core.api;
 
-import static java.util.concurrent.TimeUnit.MICROSECONDS;
-
 import dev.sluice.core.admission.Limiter;
 import dev.sluice.core.admission.WaitingRoom;
 import dev.sluice.core.memory.MemoryStore;
@@ -13,13 +11,11 @@ import dev.sluice.core.store.Daemons;
 import dev.sluice.core.store.MicroClock;
 import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Store;
-import java.time.Duration;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 
 /** Makes named limits on one store. It and they are thread-safe, and meant to live as long as the service. */
 public final class Limits implements AutoCloseable {
-    private static final Duration LEASE = Duration.ofSeconds(10);
 
     private final Store store;
     private final Limiter limiter;
@@ -53,7 +49,7 @@ public final class Limits implements AutoCloseable {
 
     /** A concurrency limit, whose permits must be closed. Slots of a process that dies return within ten seconds. */
     public NamedLimit slots(String name, String key, int max) {
-        return limit(name, key, new Slots(max, MICROSECONDS.convert(LEASE)));
+        return limit(name, key, new Slots(max, Slots.DEFAULT_LEASE_MICROS));
     }
 
     @Override

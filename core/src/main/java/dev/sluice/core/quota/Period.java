@@ -1,8 +1,5 @@
 package dev.sluice.core.quota;
 
-import static java.util.concurrent.TimeUnit.MICROSECONDS;
-
-import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.regex.Matcher;
@@ -17,7 +14,7 @@ import java.util.regex.Pattern;
 public record Period(long micros, int months) {
     public static final long SECOND_MICROS = 1_000_000;
     public static final long DAY_MICROS = 86_400 * SECOND_MICROS;
-    public static final long WEEK_MICROS = 7 * DAY_MICROS;
+    private static final long WEEK_MICROS = 7 * DAY_MICROS;
 
     private static final long LONG_MONTH_MICROS = 31 * DAY_MICROS;
     private static final Pattern TEXT = Pattern.compile("(\\d{1,9})?\\s*([a-z]+)");
@@ -37,10 +34,6 @@ public record Period(long micros, int months) {
         if (micros < 1000 || micros % 1000 != 0 || micros > 12 * LONG_MONTH_MICROS) {
             throw new IllegalArgumentException("the period must be whole milliseconds, from 1 ms to 12 months");
         }
-    }
-
-    public static Period of(Duration length) {
-        return new Period(MICROSECONDS.convert(length), 0);
     }
 
     /** Reads {@code s}, {@code 10s}, {@code 5 minutes} and the like, in any case. */

@@ -4,6 +4,8 @@ import java.util.function.LongUnaryOperator;
 
 /** At most {@code count} held at once. A node that stops renewing loses its slots after one lease. */
 public record Slots(long count, long leaseMicros) implements Quota {
+    public static final long DEFAULT_LEASE_MICROS = 10 * Period.SECOND_MICROS;
+
     public Slots {
         if (leaseMicros < Period.SECOND_MICROS) {
             throw new IllegalArgumentException("the lease must be at least 1s");

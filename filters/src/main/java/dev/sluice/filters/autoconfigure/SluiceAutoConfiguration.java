@@ -59,6 +59,7 @@ import org.springframework.core.convert.ConversionService;
 import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.http.codec.ServerCodecConfigurer;
 import org.springframework.util.function.SingletonSupplier;
+import org.springframework.validation.Validator;
 import org.springframework.web.reactive.DispatcherHandler;
 
 /** Sluice's filters, and the strict route building that they rely on. */
@@ -110,7 +111,7 @@ public final class SluiceAutoConfiguration {
             List<GatewayFilterFactory<?>> filters,
             BeanFactory beans,
             @Qualifier("webFluxConversionService") ObjectProvider<ConversionService> conversion,
-            ObjectProvider<org.springframework.validation.Validator> validator,
+            ObjectProvider<Validator> validator,
             Settings settings) {
         ConfigurationService binding = new ConfigurationService(beans, conversion, validator);
         return new RouteBuilder(predicates, filters, binding, settings);

@@ -71,6 +71,7 @@ public final class BandwidthFilter implements GatewayFilter, Ordered {
                     && rule.isEnforced()
                     && !allowances.store().isAvailable()) {
                 limit.watcher().decided(demand.key(), LimitWatcher.Result.UNAVAILABLE, 0);
+                RequestState.of(exchange).trail().noteRefusal(limit.name());
                 return replier.refuse(exchange, Reply.DEFAULT, Refusal.storeUnavailable(List.of(limit.name())));
             }
             return chain.filter(throttled(exchange, demand));

@@ -96,7 +96,7 @@ public final class Node {
     }
 
     /** The same values one level deep, named with dots as in {@code user.jwt.secret}. Lists stay lists. */
-    public Node flat() {
+    Node flat() {
         Node flat = new Node(name, place);
         children().forEach(child -> child.flattenInto(flat, child.name));
         return flat;

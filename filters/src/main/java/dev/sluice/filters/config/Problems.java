@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
+import org.springframework.boot.context.properties.bind.BindException;
 import org.springframework.core.NestedExceptionUtils;
 
 /** Collects what is wrong with a configuration, so that all of it can be reported at once. */
@@ -44,8 +45,7 @@ public final class Problems {
             return Optional.of(step.get());
         } catch (RuntimeException e) {
             Throwable cause = e instanceof IllegalArgumentException ? e : NestedExceptionUtils.getMostSpecificCause(e);
-            if (e instanceof org.springframework.boot.context.properties.bind.BindException binding
-                    && binding.getProperty() != null) {
+            if (e instanceof BindException binding && binding.getProperty() != null) {
                 add(
                         place,
                         binding.getName() + ": '" + binding.getProperty().getValue() + "' is not valid ("

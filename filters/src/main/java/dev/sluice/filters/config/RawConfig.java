@@ -70,7 +70,7 @@ public final class RawConfig {
     }
 
     /** Visits the keys that match, in every source but the environment. */
-    public void forEachKey(Predicate<String> test, BiConsumer<String, Place> visitor) {
+    void forEachKey(Predicate<String> test, BiConsumer<String, Place> visitor) {
         for (EnumerablePropertySource<?> source : sources) {
             if (!(source instanceof SystemEnvironmentPropertySource)) {
                 Arrays.stream(source.getPropertyNames())

@@ -89,7 +89,7 @@ public final class Values {
     }
 
     /** For settings where Spring and Resilience4j take a bare number as milliseconds. */
-    public static Duration durationOrMillis(String text) {
+    private static Duration durationOrMillis(String text) {
         Matcher parts = DURATION.matcher(text.strip());
         Duration duration;
         if (parts.matches()) {

@@ -46,6 +46,16 @@ public record KeyExpression(List<String> names, List<KeyPart> parts, KeyPart add
         return new Key(List.of(values), missing, Counter.of(hashed.toArray(String[]::new)));
     }
 
+    /** Whether all callers share one key. */
+    public boolean isRoute() {
+        return names.equals(List.of("route"));
+    }
+
+    /** Whether both give every request the same key. */
+    public boolean readsLike(KeyExpression other) {
+        return names.equals(other.names) && routeValue.equals(other.routeValue);
+    }
+
     /** Whether a caller can change a part at will, and so never meet the limit. */
     public boolean canBeInvented() {
         return names.stream().anyMatch(KeyExpression::isFreeText);

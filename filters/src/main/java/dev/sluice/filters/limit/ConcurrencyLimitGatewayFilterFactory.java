@@ -1,7 +1,6 @@
 package dev.sluice.filters.limit;
 
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
-import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.sluice.core.quota.Slots;
 import dev.sluice.filters.config.Args;
@@ -14,7 +13,7 @@ import org.springframework.cloud.gateway.filter.GatewayFilter;
 
 /** {@code ConcurrencyLimit=max[,key]} */
 public final class ConcurrencyLimitGatewayFilterFactory implements SluiceFilterFactory {
-    private static final long DEFAULT_LEASE_MICROS = SECONDS.toMicros(10);
+
     private static final int MAX_SLOTS = 100_000_000;
 
     private final LimitReader limits;
@@ -35,7 +34,7 @@ public final class ConcurrencyLimitGatewayFilterFactory implements SluiceFilterF
         Args args = spec.args();
         int max = args.require("max", Values.integer(0, MAX_SLOTS)).orElse(MAX_SLOTS);
         Slots slots = args.get("lease", text -> new Slots(max, MICROSECONDS.convert(Values.duration(text))))
-                .orElse(new Slots(max, DEFAULT_LEASE_MICROS));
+                .orElse(new Slots(max, Slots.DEFAULT_LEASE_MICROS));
         Terms terms = new Terms(
                 "concurrency",
                 slots,

@@ -142,7 +142,7 @@ public final class Enforcer {
         for (Limit limit : limits) {
             Demand demand = tab.hasPaid(limit)
                     ? null
-                    : delivery == null ? limit.demand(exchange) : patient(delivery.demand(limit));
+                    : delivery == null ? limit.demand(exchange, demands) : patient(delivery.demand(limit));
             if (demand != null) {
                 demands.add(demand);
             }

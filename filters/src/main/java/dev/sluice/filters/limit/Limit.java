@@ -35,7 +35,7 @@ public record Limit(
         Manners manners,
         LimitWatcher watcher) {
 
-    public enum OnMissingKey {
+    enum OnMissingKey {
         IP,
         DENY,
         ALLOW
@@ -55,7 +55,28 @@ public record Limit(
 
     /** Null if the request is free of this limit. Throws {@link Rejection} if its key is ambiguous or required. */
     public @Nullable Demand demand(ServerWebExchange exchange) {
-        return demand(key.read(exchange), RequestState.of(exchange).client().address(), plan(exchange));
+        return demand(exchange, List.of());
+    }
+
+    /** As {@link #demand(ServerWebExchange)}, taking the key from one of the request's earlier demands if it can. */
+    @Nullable
+    Demand demand(ServerWebExchange exchange, List<Demand> earlier) {
+        RequestState state = RequestState.of(exchange);
+        try {
+            return demand(readKey(exchange, earlier), state.client().address(), plan(exchange));
+        } catch (Rejection badKey) {
+            state.trail().noteRefusal(name);
+            throw badKey;
+        }
+    }
+
+    private Key readKey(ServerWebExchange exchange, List<Demand> earlier) {
+        for (Demand other : earlier) {
+            if (key.readsLike(other.limit().key())) {
+                return other.key();
+            }
+        }
+        return key.read(exchange);
     }
 
     public @Nullable String plan(ServerWebExchange exchange) {

@@ -1,10 +1,12 @@
 package dev.sluice.filters.limit;
 
 import dev.sluice.filters.key.KeyPart;
+import dev.sluice.filters.route.ConfiguredRoutes;
 import dev.sluice.filters.route.Joinable;
 import java.util.List;
 import java.util.stream.Stream;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
+import org.springframework.cloud.gateway.route.Route;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
@@ -18,6 +20,11 @@ public final class LimitFilter implements Joinable {
         this.limits = limits;
         this.parts = limits.stream().flatMap(limit -> limit.parts().stream()).toList();
         this.enforcer = enforcer;
+    }
+
+    /** A route's rate and concurrency limits. */
+    public static Stream<Limit> limitsOf(Route route) {
+        return ConfiguredRoutes.filtersOf(route, LimitFilter.class).flatMap(filter -> filter.limits.stream());
     }
 
     public List<Limit> limits() {

@@ -21,7 +21,6 @@ import dev.sluice.filters.route.FilterSpec;
 import dev.sluice.filters.route.RouteDraft;
 import java.time.Duration;
 import java.util.Arrays;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -63,7 +62,7 @@ public final class LimitReader {
         int maxQueue = args.get("max-queue", Values.integer(1, 10_000_000)).orElse(WaitingRoom.DEFAULT_SIZE);
         Reply onLimit = readReply(spec, terms);
         forbidIgnored(args, terms, rule, onMissingKey, onLimit);
-        if (terms.adaptive() != null && !key.names().equals(List.of("route"))) {
+        if (terms.adaptive() != null && !key.isRoute()) {
             args.forbid("adaptive", "needs 'key: route', because its cap covers all of a node's callers together");
         }
 

@@ -14,10 +14,11 @@ import java.util.List;
 /** Where one request stands with one limit. */
 record Standing(Limit.Demand demand, Verdict verdict, long askedNanos) {
     /** A refusal, then the longest wait, then the fewest remaining. */
-    static final Comparator<Standing> TIGHTEST_FIRST = Comparator.<Standing, Boolean>comparing(
-                    standing -> !standing.verdict.refuses())
-            .thenComparingLong(standing -> -standing.waitMicros())
-            .thenComparingLong(standing -> standing.verdict.remaining());
+    static final Comparator<Standing> TIGHTEST_FIRST = (one, other) -> {
+        int order = Boolean.compare(other.verdict.refuses(), one.verdict.refuses());
+        order = order != 0 ? order : Long.compare(other.waitMicros(), one.waitMicros());
+        return order != 0 ? order : Long.compare(one.verdict.remaining(), other.verdict.remaining());
+    };
 
     static List<Standing> violated(List<Standing> standings) {
         List<Standing> violated = new ArrayList<>(0);
@@ -63,12 +64,13 @@ record Standing(Limit.Demand demand, Verdict verdict, long askedNanos) {
         return new Standing(demand, other, askedNanos);
     }
 
-    void report(Trail trail) {
-        trail.noteLimit(
-                demand.limit().name(),
-                demand.limit().key().names(),
-                demand.key().counter(),
-                verdict);
+    /** In a request that was refused, a limit that had room has decided nothing. */
+    void report(Trail trail, boolean admitted) {
+        trail.noteKey(demand.limit().key().names(), demand.key().counter());
+        if (!admitted && !verdict.isOver()) {
+            return;
+        }
+        trail.noteLimit(demand.limit().name(), verdict);
         demand.limit().watcher().decided(demand.key(), LimitWatcher.Result.of(verdict), verdict.waitMicros());
     }
 }

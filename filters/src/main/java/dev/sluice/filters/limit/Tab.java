@@ -62,7 +62,7 @@ final class Tab {
         admissions.add(admission);
         paid.addAll(standings);
         for (Standing standing : standings) {
-            standing.report(RequestState.of(exchange).trail());
+            standing.report(RequestState.of(exchange).trail(), true);
             Limit limit = standing.demand().limit();
             if (standing.verdict().grant() != null
                     && standing.verdict().charge().rule().takesSlot()) {
@@ -84,9 +84,7 @@ final class Tab {
         refundUnlessServed();
         unpaid.addAll(standings);
         for (Standing standing : standings) {
-            if (standing.verdict().isOver()) {
-                standing.report(RequestState.of(exchange).trail());
-            }
+            standing.report(RequestState.of(exchange).trail(), false);
         }
     }
 

@@ -3,12 +3,11 @@ package dev.sluice.filters.queue;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
 
-import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.filters.breaker.BreakerFilter;
 import dev.sluice.filters.limit.LimitFilter;
 import dev.sluice.filters.reply.Replier;
 import dev.sluice.filters.reply.RespondGatewayFilterFactory;
+import dev.sluice.filters.request.LogGate;
 import dev.sluice.filters.request.RequestState;
 import dev.sluice.filters.route.ConfiguredRoutes;
 import dev.sluice.redis.RedisQueue;
@@ -16,10 +15,8 @@ import dev.sluice.redis.RedisQueue.Entry;
 import io.netty.channel.EventLoop;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
 import java.util.function.Function;
 import java.util.function.IntPredicate;
@@ -55,12 +52,8 @@ final class Courier {
     private final StoredRequests requests;
     private final Function<String, Optional<Route>> routes;
     private final Supplier<FilteringWebHandler> handler;
-    private final Cache<Route, Map<String, Route>> remainders =
-            Caffeine.newBuilder().weakKeys().executor(Runnable::run).build();
-    private final Cache<String, Boolean> recentlyLogged = Caffeine.newBuilder()
-            .expireAfterWrite(Duration.ofMinutes(1))
-            .executor(Runnable::run)
-            .build();
+    private final PerQueue<Route> remainders = new PerQueue<>();
+    private final LogGate stalls = new LogGate(Duration.ofMinutes(1));
 
     Courier(
             RedisQueue redis,
@@ -84,7 +77,7 @@ final class Courier {
             return stall(entry, String.valueOf(e.getMessage()));
         }
         Route remainder = routes.apply(entry.route())
-                .map(route -> remainder(route, request.limit()))
+                .map(route -> remainders.get(route, request.limit(), () -> from(route, request.limit())))
                 .orElse(null);
         if (remainder == null) {
             return stall(entry, "its route is not in the configuration");
@@ -140,16 +133,10 @@ final class Courier {
     }
 
     private CompletableFuture<Optional<Entry>> stall(Entry entry, String reason) {
-        if (recentlyLogged.asMap().putIfAbsent(entry.route() + reason, true) == null) {
+        if (stalls.admits(entry.route() + reason)) {
             LOG.warn("A queued request for route '{}' stays in its queue, because {}", entry.route(), reason);
         }
         return redis.hold(entry, STALL, reason).thenApply(held -> Optional.empty());
-    }
-
-    private Route remainder(Route route, String limit) {
-        return remainders
-                .get(route, unseen -> new ConcurrentHashMap<>())
-                .computeIfAbsent(limit, name -> from(route, name));
     }
 
     /**

@@ -9,27 +9,27 @@ import dev.sluice.core.store.Counter;
 import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.key.KeyPart;
 import dev.sluice.filters.limit.Enforcer;
-import dev.sluice.filters.limit.Limit;
 import dev.sluice.filters.limit.Limit.Demand;
-import dev.sluice.filters.limit.LimitFilter;
 import dev.sluice.filters.limit.Queueing;
 import dev.sluice.filters.reply.Problem;
 import dev.sluice.filters.reply.Refusal;
 import dev.sluice.filters.reply.Replier;
 import dev.sluice.filters.reply.Reply;
+import dev.sluice.filters.request.LogGate;
 import dev.sluice.filters.request.RequestState;
-import dev.sluice.filters.route.ConfiguredRoutes;
+import dev.sluice.filters.upstream.Attempts;
 import dev.sluice.redis.RedisQueue;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.core.NestedExceptionUtils;
 import org.springframework.core.io.buffer.DataBuffer;
@@ -40,12 +40,8 @@ import org.springframework.util.StringUtils;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
-/**
- * Accepts requests into a queue. Limits on other keys than the queue's are charged here, at the door: were they left
- * for the delivery, one caller over its own limit would hold up everyone behind it.
- */
+/** Accepts requests into a queue. */
 final class Intake implements Queueing {
-    static final String IDEMPOTENCY_KEY = "Idempotency-Key";
 
     private static final Logger LOG = LoggerFactory.getLogger(Intake.class);
     private static final long TRUSTED_NANOS = SECONDS.toNanos(1);
@@ -65,7 +61,8 @@ final class Intake implements Queueing {
             .executor(Runnable::run)
             .build();
 
-    private final AtomicReference<String> loggedFailure = new AtomicReference<>("");
+    private final PerQueue<Door> doors = new PerQueue<>();
+    private final LogGate failures = new LogGate(Duration.ofMinutes(1));
 
     Intake(RedisQueue redis, Sealer sealer, Replier replier, Settings settings, Runnable onNewQueue) {
         this.redis = redis;
@@ -82,7 +79,8 @@ final class Intake implements Queueing {
         if (seen != null && System.nanoTime() - seen < TRUSTED_NANOS) {
             return Mono.just(true);
         }
-        return Mono.fromFuture(redis.backlog(redis.queueKey(counter), redis.ticketKey(ticket(exchange, demand))), true)
+        Optional<String> ticketKey = repeatableTicket(exchange, demand).map(redis::ticketKey);
+        return Mono.fromFuture(redis.backlog(redis.queueKey(counter), ticketKey), true)
                 .map(backlog -> {
                     noteBacklog(counter, backlog.length());
                     return backlog.length() > 0 || backlog.ticketIsKnown();
@@ -95,44 +93,21 @@ final class Intake implements Queueing {
         if (exchange.getRequest().getHeaders().getContentLength() > settings.maxReplayBytes()) {
             return refuse(exchange, tooLarge(demand), enforcer);
         }
-        List<Limit> limits = ConfiguredRoutes.filtersOf(
-                        exchange.getRequiredAttribute(GATEWAY_ROUTE_ATTR), LimitFilter.class)
-                .flatMap(filter -> filter.limits().stream())
-                .toList();
-        List<Limit> atTheDoor = limits.stream()
-                .filter(limit -> isChargedAtTheDoor(limit, demand.limit()))
-                .toList();
-        return KeyPart.whenPrepared(
-                limits.stream().flatMap(limit -> limit.parts().stream()).toList(),
-                exchange,
-                () -> enforcer.enforce(
-                        atTheDoor,
-                        exchange,
-                        admitted -> DataBufferUtils.join(exchange.getRequest().getBody(), settings.maxReplayBytes())
-                                .map(Intake::bytes)
-                                .defaultIfEmpty(new byte[0])
-                                .flatMap(body -> add(
-                                        exchange,
-                                        demand,
-                                        StoredRequests.of(exchange, demand.limit(), limits, atTheDoor, body),
-                                        enforcer))
-                                .onErrorResume(
-                                        DataBufferLimitException.class,
-                                        large -> refuse(exchange, tooLarge(demand), enforcer))));
-    }
-
-    private static boolean isChargedAtTheDoor(Limit limit, Limit queue) {
-        List<String> key = limit.key().names();
-        return !limit.enqueues()
-                && !limit.tiers().base().takesSlot()
-                && limit.costHeader() == null
-                && !key.equals(queue.key().names())
-                && !key.equals(List.of("route"));
+        Route route = exchange.getRequiredAttribute(GATEWAY_ROUTE_ATTR);
+        Door door = doors.get(route, demand.limit().name(), () -> Door.of(route, demand.limit()));
+        GatewayFilterChain store = admitted -> DataBufferUtils.join(
+                        exchange.getRequest().getBody(), settings.maxReplayBytes())
+                .map(Intake::bytes)
+                .defaultIfEmpty(new byte[0])
+                .flatMap(body ->
+                        add(exchange, demand, StoredRequests.of(exchange, demand.limit(), door, body), enforcer))
+                .onErrorResume(DataBufferLimitException.class, large -> refuse(exchange, tooLarge(demand), enforcer));
+        return KeyPart.whenPrepared(door.parts(), exchange, () -> enforcer.enforce(door.charged(), exchange, store));
     }
 
     private Mono<Void> add(ServerWebExchange exchange, Demand demand, StoredRequest request, Enforcer enforcer) {
         Counter counter = demand.claim().charge().counter();
-        String ticket = ticket(exchange, demand);
+        String ticket = repeatableTicket(exchange, demand).orElseGet(sealer::randomTicket);
         String route = exchange.<Route>getRequiredAttribute(GATEWAY_ROUTE_ATTR).getId();
         CompletableFuture<RedisQueue.Added> adding = redis.add(
                 redis.queueKey(counter),
@@ -153,7 +128,7 @@ final class Intake implements Queueing {
 
     private Supplier<Mono<Void>> answer(
             ServerWebExchange exchange, Demand demand, String ticket, RedisQueue.Added added, Enforcer enforcer) {
-        loggedFailure.set("");
+
         boolean isNew = added.acceptance() == RedisQueue.Acceptance.ADDED;
         noteBacklog(demand.claim().charge().counter(), added.ahead());
         if (isNew && added.ahead() == 0) {
@@ -165,18 +140,18 @@ final class Intake implements Queueing {
                     enforcer.refund(exchange);
                 }
                 RequestState.of(exchange).trail().noteEnqueued();
-                yield replier.refuse(exchange, new Reply(null, Tickets.accepted(ticket, exchange)), UNAVAILABLE);
+                yield replier.answer(exchange, Tickets.accepted(ticket, exchange));
             }
             case KEY_FULL ->
-                refuse(exchange, full(demand, "The queue for this key is full.", OptionalLong.of(1)), enforcer);
-            case ALL_FULL -> refuse(exchange, full(demand, "The queues are full.", OptionalLong.of(1)), enforcer);
+                refuse(exchange, overQuota(demand, "The queue for this key is full.", OptionalLong.of(1)), enforcer);
+            case ALL_FULL -> refuse(exchange, overQuota(demand, "The queues are full.", OptionalLong.of(1)), enforcer);
         };
     }
 
     private Supplier<Mono<Void>> unavailable(ServerWebExchange exchange, Throwable failure, Enforcer enforcer) {
         String cause = String.valueOf(
                 NestedExceptionUtils.getMostSpecificCause(failure).getMessage());
-        if (loggedFailure.getAndSet(cause).isEmpty()) {
+        if (failures.admits("unavailable")) {
             LOG.warn("Requests cannot be queued ({}), and are answered with 503", cause);
         }
         return () -> refuse(exchange, UNAVAILABLE, enforcer);
@@ -189,13 +164,13 @@ final class Intake implements Queueing {
     }
 
     private Refusal tooLarge(Demand demand) {
-        return full(
+        return overQuota(
                 demand,
                 "A body of over " + settings.maxReplayBytes() + " bytes cannot be queued.",
                 OptionalLong.empty());
     }
 
-    private static Refusal full(Demand demand, String detail, OptionalLong retryAfter) {
+    private static Refusal overQuota(Demand demand, String detail, OptionalLong retryAfter) {
         return new Refusal(Problem.quotaExceeded(List.of(demand.limit().name())).withDetail(detail), retryAfter);
     }
 
@@ -208,12 +183,12 @@ final class Intake implements Queueing {
     }
 
     /** An Idempotency-Key finds the first ticket again, but only for the same caller, so that nobody reads another's outcome. */
-    private String ticket(ServerWebExchange exchange, Demand demand) {
+    private Optional<String> repeatableTicket(ServerWebExchange exchange, Demand demand) {
         RequestState state = RequestState.of(exchange);
         HttpHeaders headers = state.original().getHeaders();
-        String key = headers.getFirst(IDEMPOTENCY_KEY);
+        String key = headers.getFirst(Attempts.IDEMPOTENCY_KEY);
         if (!StringUtils.hasText(key)) {
-            return sealer.randomTicket();
+            return Optional.empty();
         }
         String credentials = Stream.of(HttpHeaders.AUTHORIZATION, HttpHeaders.COOKIE)
                 .map(headers::getFirst)
@@ -226,12 +201,12 @@ final class Intake implements Queueing {
         String caller = credentials != null && !demand.limit().key().names().contains("user")
                 ? credentials
                 : keyNamesCaller ? "" : state.client().address().getHostAddress();
-        return sealer.ticketFor(List.of(
+        return Optional.of(sealer.ticketFor(List.of(
                 demand.claim().charge().counter().toHex(),
                 caller,
                 state.original().getMethod().name(),
                 state.original().getURI().getRawPath(),
-                key));
+                key)));
     }
 
     private static byte[] bytes(DataBuffer whole) {

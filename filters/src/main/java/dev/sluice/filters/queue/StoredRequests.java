@@ -11,6 +11,7 @@ import dev.sluice.filters.request.Client;
 import dev.sluice.filters.request.ClientFinder;
 import dev.sluice.filters.request.DetachedRequest;
 import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.upstream.Attempts;
 import io.netty.channel.EventLoop;
 import java.net.InetAddress;
 import java.net.URI;
@@ -40,18 +41,21 @@ final class StoredRequests {
         this.codecs = codecs;
     }
 
-    static StoredRequest of(
-            ServerWebExchange exchange, Limit queue, List<Limit> limits, List<Limit> paid, byte[] body) {
+    static StoredRequest of(ServerWebExchange exchange, Limit queue, Door door, byte[] body) {
         ServerHttpRequest request = exchange.getRequest();
         Client client = RequestState.of(exchange).client();
         Map<String, List<String>> headers = new LinkedHashMap<>();
         request.getHeaders().forEach(headers::put);
         Map<String, StoredRequest.Caller> callers = new HashMap<>();
-        for (Limit limit : limits) {
+        for (Limit limit : door.limits()) {
             Key key = limit.key().read(exchange);
             callers.put(
                     limit.name(),
-                    new StoredRequest.Caller(key.values(), key.missing(), limit.plan(exchange), paid.contains(limit)));
+                    new StoredRequest.Caller(
+                            key.values(),
+                            key.missing(),
+                            limit.plan(exchange),
+                            door.charged().contains(limit)));
         }
         return new StoredRequest(
                 queue.name(),
@@ -75,8 +79,8 @@ final class StoredRequests {
         headers.setContentLength(stored.body().remaining());
         // The outcome is kept as text.
         headers.remove(HttpHeaders.ACCEPT_ENCODING);
-        if (!StringUtils.hasText(headers.getFirst(Intake.IDEMPOTENCY_KEY))) {
-            headers.set(Intake.IDEMPOTENCY_KEY, idempotencyKey);
+        if (!StringUtils.hasText(headers.getFirst(Attempts.IDEMPOTENCY_KEY))) {
+            headers.set(Attempts.IDEMPOTENCY_KEY, idempotencyKey);
         }
         Client client = new Client(address(stored.peer()), stored.peerIsTrusted(), address(stored.client()));
         Flux<DataBuffer> body = Mono.fromSupplier(

@@ -55,7 +55,7 @@ public final class Problem {
         return status;
     }
 
-    public Problem withStatus(HttpStatusCode other) {
+    Problem withStatus(HttpStatusCode other) {
         if (other.isSameCodeAs(status)) {
             return this;
         }

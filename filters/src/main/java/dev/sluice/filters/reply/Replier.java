@@ -72,6 +72,11 @@ public final class Replier {
         return send(exchange, reply, refusal, () -> takeOver(exchange, () -> refusal.write(exchange.getResponse())));
     }
 
+    /** Answers with this response, whatever the request. */
+    public Mono<Void> answer(ServerWebExchange exchange, Fixed response) {
+        return takeOver(exchange, () -> response.write(exchange.getResponse()));
+    }
+
     /** As {@link #refuse}, but where there is nothing to send or the request must not be forwarded, the first outcome stands. */
     public Mono<Void> send(
             ServerWebExchange exchange, Reply reply, Refusal refusal, Supplier<Mono<Void>> firstOutcome) {
@@ -131,7 +136,7 @@ public final class Replier {
         boolean couldActTwice =
                 (HttpMethod.POST.equals(request.getMethod()) || HttpMethod.PATCH.equals(request.getMethod()))
                         && Attempts.of(exchange).mayHaveArrived()
-                        && !StringUtils.hasText(request.getHeaders().getFirst("Idempotency-Key"));
+                        && !StringUtils.hasText(request.getHeaders().getFirst(Attempts.IDEMPOTENCY_KEY));
         return !couldActTwice && Recording.canReplay(exchange);
     }
 

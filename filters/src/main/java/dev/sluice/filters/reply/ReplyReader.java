@@ -100,6 +100,7 @@ public final class ReplyReader {
                     .forEach(name -> args.forbid(name, "cannot be combined with 'enqueue'"));
             return new Reply.Enqueue();
         }
+        // Asks for every one, since an argument that nobody asks for is reported as unknown.
         boolean hasFixedPart = FIXED_ARGUMENTS.stream().filter(args::has).count() > 0;
         boolean redirects = args.has("redirect");
         if (args.has("forward")) {

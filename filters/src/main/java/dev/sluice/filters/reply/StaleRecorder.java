@@ -1,9 +1,8 @@
 package dev.sluice.filters.reply;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.sluice.filters.key.KeyExpression;
 import dev.sluice.filters.key.KeyPart;
+import dev.sluice.filters.request.NettyResponses;
 import dev.sluice.filters.request.RequestState;
 import dev.sluice.filters.route.RouteDraft;
 import io.netty.buffer.ByteBufUtil;
@@ -13,7 +12,10 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
+import java.util.function.Supplier;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
@@ -27,6 +29,7 @@ import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpMethod;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
+import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -42,11 +45,15 @@ final class StaleRecorder implements GatewayFilter, Ordered {
     private final StaleResponses responses;
     private final String routeId;
     private final List<KeyExpression> callerKeys;
+    private final Supplier<List<KeyPart>> parts;
 
     StaleRecorder(StaleResponses responses, RouteDraft route) {
         this.responses = responses;
         this.routeId = route.id();
         this.callerKeys = route.callerKeys();
+        // Not until the route is built, when its keys are complete.
+        this.parts = SingletonSupplier.of(
+                () -> callerKeys.stream().flatMap(key -> key.parts().stream()).toList());
     }
 
     /** Outside the filters that rewrite or cache a body, so that it sees what the client sees. */
@@ -60,23 +67,23 @@ final class StaleRecorder implements GatewayFilter, Ordered {
         if (!HttpMethod.GET.equals(exchange.getRequest().getMethod())) {
             return chain.filter(exchange);
         }
-        return KeyPart.whenPrepared(
-                callerKeys.stream().flatMap(key -> key.parts().stream()).toList(), exchange, () -> {
-                    StaleResponses.Lookup lookup = responses.begin(
-                            exchange,
-                            routeId,
-                            callerKeys.stream().map(key -> key.read(exchange)).toList());
-                    return chain.filter(exchange.mutate()
-                            .response(new Copier(exchange, lookup))
-                            .build());
-                });
+        return KeyPart.whenPrepared(parts.get(), exchange, () -> {
+            StaleResponses.Lookup lookup = responses.begin(
+                    exchange,
+                    routeId,
+                    callerKeys.stream().map(key -> key.read(exchange)).toList());
+            return chain.filter(
+                    exchange.mutate().response(new Copier(exchange, lookup)).build());
+        });
     }
 
     private static List<String> tokens(HttpHeaders headers, String name) {
-        return headers.getOrEmpty(name).stream()
-                .flatMap(value -> Arrays.stream(value.split(",")))
-                .map(token -> token.split("=", 2)[0].strip().toLowerCase(Locale.ROOT))
-                .toList();
+        return !headers.containsHeader(name)
+                ? List.of()
+                : headers.getOrEmpty(name).stream()
+                        .flatMap(value -> Arrays.stream(value.split(",")))
+                        .map(token -> token.split("=", 2)[0].strip().toLowerCase(Locale.ROOT))
+                        .toList();
     }
 
     private final class Copier extends ServerHttpResponseDecorator {
@@ -97,14 +104,10 @@ final class StaleRecorder implements GatewayFilter, Ordered {
             if (!mayKeep(directives, vary)) {
                 return super.writeWith(body);
             }
-            HttpHeaders kept = new HttpHeaders();
-            getHeaders().forEach((name, values) -> {
-                if (!NOT_KEPT.matcher(name).matches()) {
-                    kept.addAll(name, values);
-                }
-            });
-            String age = requireNonNullElse(getHeaders().getFirst(HttpHeaders.AGE), "");
-            Duration ageAtArrival = Duration.ofSeconds(age.matches("\\d{1,9}") ? Long.parseLong(age) : 0);
+            String kept = headerLines();
+            String age = getHeaders().getFirst(HttpHeaders.AGE);
+            Duration ageAtArrival =
+                    Duration.ofSeconds(age != null && age.matches("\\d{1,9}") ? Long.parseLong(age) : 0);
             Runnable keep = () -> {
                 if (copy != null) {
                     responses.keep(
@@ -118,6 +121,20 @@ final class StaleRecorder implements GatewayFilter, Ordered {
                     body instanceof Mono<? extends DataBuffer> whole
                             ? whole.doOnNext(this::append).doOnSuccess(done -> keep.run())
                             : Flux.from(body).doOnNext(this::append).doOnComplete(keep));
+        }
+
+        private String headerLines() {
+            StringBuilder lines = new StringBuilder(256);
+            Matcher notKept = NOT_KEPT.matcher("");
+            for (Map.Entry<String, String> header : NettyResponses.headers(getDelegate())) {
+                if (!notKept.reset(header.getKey()).matches()) {
+                    lines.append(header.getKey())
+                            .append(':')
+                            .append(header.getValue())
+                            .append('\n');
+                }
+            }
+            return lines.toString();
         }
 
         private boolean mayKeep(List<String> directives, List<String> vary) {

@@ -33,7 +33,7 @@ public final class StaleResponses implements GlobalFilter, Ordered {
     private static final long MAX_TOTAL_BYTES = 64L << 20;
     private static final int MAX_RESOURCES = 100_000;
     private static final int ENTRY_OVERHEAD_BYTES = 512;
-    private static final int HEADER_OVERHEAD_BYTES = 160;
+
     private static final Set<HttpMethod> READS =
             Set.of(HttpMethod.GET, HttpMethod.HEAD, HttpMethod.OPTIONS, HttpMethod.TRACE);
 
@@ -58,20 +58,23 @@ public final class StaleResponses implements GlobalFilter, Ordered {
         }
     }
 
+    /** Every good response replaces one, so it is few objects for the collector to move: a line for each header. */
     static final class Entry {
-        private final HttpHeaders headers;
+        private final String headerLines;
         private final byte[] body;
         private final boolean isPublic;
         private final long bornNanos;
 
-        Entry(HttpHeaders headers, byte[] body, boolean isPublic, Duration age) {
-            this.headers = headers;
+        Entry(String headerLines, byte[] body, boolean isPublic, Duration age) {
+            this.headerLines = headerLines;
             this.body = body;
             this.isPublic = isPublic;
             this.bornNanos = System.nanoTime() - age.toNanos();
         }
 
         Mono<Void> write(ServerHttpResponse response) {
+            HttpHeaders headers = new HttpHeaders();
+            headerLines.lines().map(line -> line.split(":", 2)).forEach(header -> headers.add(header[0], header[1]));
             response.getHeaders().putAll(headers);
             response.getHeaders().set(HttpHeaders.AGE, Long.toString(age().toSeconds()));
             return Fixed.write(response, HttpStatus.OK, body);
@@ -82,10 +85,7 @@ public final class StaleResponses implements GlobalFilter, Ordered {
         }
 
         private int weight() {
-            return body.length
-                    + ENTRY_OVERHEAD_BYTES
-                    + headers.toString().length()
-                    + HEADER_OVERHEAD_BYTES * headers.size();
+            return body.length + ENTRY_OVERHEAD_BYTES + headerLines.length();
         }
     }
 
@@ -120,10 +120,9 @@ public final class StaleResponses implements GlobalFilter, Ordered {
 
     Lookup begin(ServerWebExchange exchange, String routeId, List<Key> callers) {
         ServerHttpRequest request = RequestState.of(exchange).original();
-        List<String> identity = List.of(
-                routeId,
-                request.getURI().toString(),
-                callers.stream().map(Key::counter).toList().toString());
+        List<String> identity =
+                new ArrayList<>(List.of(routeId, request.getURI().toString()));
+        callers.forEach(caller -> identity.add(caller.counter().toHex()));
         Lookup lookup = new Lookup(
                 versions.get(resource(request.getURI()), key -> new Version()), identity, request.getHeaders());
         exchange.getAttributes().put(LOOKUP, lookup);

@@ -15,12 +15,12 @@ public final class ClientFinder {
     private final Settings.Clients settings;
     private final boolean standardHeader;
 
-    public ClientFinder(Settings.Clients settings) {
+    ClientFinder(Settings.Clients settings) {
         this.settings = settings;
         this.standardHeader = settings.addressHeader().equalsIgnoreCase("Forwarded");
     }
 
-    public Client find(InetAddress peer, HttpHeaders headers) {
+    Client find(InetAddress peer, HttpHeaders headers) {
         if (!isTrusted(peer)) {
             return new Client(peer, false, peer);
         }

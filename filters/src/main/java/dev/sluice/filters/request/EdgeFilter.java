@@ -2,6 +2,7 @@ package dev.sluice.filters.request;
 
 import dev.sluice.filters.config.Settings;
 import io.netty.channel.Channel;
+import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.util.AsciiString;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -71,16 +72,13 @@ public final class EdgeFilter implements WebFilter, Ordered {
     }
 
     private static ServerWebExchange withNormalPath(ServerWebExchange exchange) {
-        URI uri = exchange.getRequest().getURI();
-        String path = RequestPaths.normalize(uri.getRawPath());
-        return path.equals(uri.getRawPath())
+        URI uri = RequestPaths.normalize(exchange.getRequest().getURI());
+        return uri.equals(exchange.getRequest().getURI())
                 ? exchange
-                : exchange.mutate()
-                        .request(request -> request.uri(RequestPaths.withPath(uri, path)))
-                        .build();
+                : exchange.mutate().request(request -> request.uri(uri)).build();
     }
 
-    private void removeProxyHeaders(io.netty.handler.codec.http.HttpHeaders headers) {
+    private void removeProxyHeaders(HttpHeaders headers) {
         List<CharSequence> claimed = new ArrayList<>(0);
         headers.iteratorCharSequence().forEachRemaining(header -> {
             if (isProxyHeader(header.getKey())) {

@@ -1,5 +1,7 @@
 package dev.sluice.filters.request;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.net.URI;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -34,6 +36,13 @@ public final class RequestPaths {
             }
         }
         return "/" + String.join("/", kept) + (endsInSlash && !kept.isEmpty() ? "/" : "");
+    }
+
+    /** The URI with its path {@linkplain #normalize(String) normal}: the very same one, if it already is. */
+    public static URI normalize(URI uri) {
+        String given = requireNonNullElse(uri.getRawPath(), "");
+        String path = normalize(given);
+        return path.equals(given) ? uri : withPath(uri, path);
     }
 
     /** The same URI with another raw path. The query is kept byte for byte. */

@@ -27,7 +27,7 @@ public final class RequestState {
         this.sentBody = announcesBody(original.getHeaders());
     }
 
-    public static RequestState begin(ServerWebExchange exchange, Client client, EventLoop loop) {
+    static RequestState begin(ServerWebExchange exchange, Client client, EventLoop loop) {
         RequestState state = new RequestState(exchange.getRequest(), client, loop);
         exchange.getAttributes().put(ATTRIBUTE, state);
         return state;

@@ -5,6 +5,7 @@ import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Subscription;
 import reactor.core.CoreSubscriber;
 import reactor.core.publisher.Mono;
+import reactor.util.context.Context;
 
 /** Runs one step of a request and then another, chosen by how the first ended: then and onErrorResume in one operator. */
 public final class Sequel extends Mono<Void> {
@@ -41,7 +42,7 @@ public final class Sequel extends Mono<Void> {
         }
 
         @Override
-        public reactor.util.context.Context currentContext() {
+        public Context currentContext() {
             return actual.currentContext();
         }
 

@@ -29,8 +29,11 @@ public final class Trail {
         routeId = requireNonNullElse(routeId, id);
     }
 
-    public void noteLimit(String name, List<String> keyParts, Counter key, Verdict verdict) {
+    public void noteKey(List<String> keyParts, Counter key) {
         keys.put(keyParts, key);
+    }
+
+    public void noteLimit(String name, Verdict verdict) {
         if (verdict.refuses()) {
             noteRefusal(name);
         } else if (verdict.charge().rule().isEnforced()) {

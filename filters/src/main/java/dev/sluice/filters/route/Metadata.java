@@ -5,7 +5,6 @@ import dev.sluice.filters.config.Node;
 import dev.sluice.filters.config.Values;
 import dev.sluice.filters.upstream.RouteTimeouts;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 
 /** A route's metadata, shaped as the stock gateway binds it, with its timeouts checked and in milliseconds. */
@@ -14,17 +13,17 @@ final class Metadata {
 
     static Map<String, Object> read(Args args) {
         Map<String, Object> metadata = entries(args.node());
-        for (String timeout : List.of(RouteTimeouts.RESPONSE, RouteTimeouts.CONNECT)) {
-            args.get(timeout, Metadata::millis).ifPresent(millis -> metadata.put(timeout, millis));
-        }
+        // As on the stock gateway, a negative number turns the response timeout off.
+        args.get(RouteTimeouts.RESPONSE, text -> text.matches("-\\d+") ? -1 : millis(text))
+                .ifPresent(millis -> metadata.put(RouteTimeouts.RESPONSE, millis));
+        args.get(RouteTimeouts.CONNECT, Metadata::millis)
+                .ifPresent(millis -> metadata.put(RouteTimeouts.CONNECT, millis));
         args.map("cors", RouteCors::read).ifPresent(cors -> metadata.put(RouteCors.METADATA_KEY, cors));
         return metadata;
     }
 
     private static int millis(String text) {
-        return text.matches("-\\d+")
-                ? -1
-                : (int) Math.min(Integer.MAX_VALUE, Values.timeout(text).toMillis());
+        return (int) Math.min(Integer.MAX_VALUE, Values.timeout(text).toMillis());
     }
 
     private static Map<String, Object> entries(Node node) {

@@ -101,7 +101,7 @@ public final class RouteBuilder {
                 .build());
     }
 
-    public static URI uri(String text) {
+    private static URI uri(String text) {
         URI uri = URI.create(text.strip());
         String scheme = requireNonNullElse(uri.getScheme(), "").toLowerCase(Locale.ROOT);
         boolean local = List.of("forward", "fn", "stream").contains(scheme);

@@ -11,6 +11,9 @@ import org.springframework.web.server.ServerWebExchange;
 
 /** One request's calls to upstreams: how the latest went, and what that rules out for the next. */
 public final class Attempts {
+    /** The header by which an upstream can tell a second attempt from a second request. */
+    public static final String IDEMPOTENCY_KEY = "Idempotency-Key";
+
     private static final String ATTRIBUTE = Attempts.class.getName();
 
     /**

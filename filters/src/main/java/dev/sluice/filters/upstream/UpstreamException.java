@@ -7,6 +7,7 @@ import java.net.NoRouteToHostException;
 import java.net.UnknownHostException;
 import java.time.Duration;
 import javax.net.ssl.SSLHandshakeException;
+import org.springframework.cloud.gateway.support.TimeoutException;
 import org.springframework.http.HttpStatus;
 
 /** An upstream that could not be reached, broke off or was late. Retry recognises the cause. */
@@ -27,8 +28,7 @@ public final class UpstreamException extends Rejection {
         return new UpstreamException(
                 HttpStatus.GATEWAY_TIMEOUT,
                 "The upstream did not answer in time.",
-                new org.springframework.cloud.gateway.support.TimeoutException(
-                        "no response within " + timeout.toMillis() + " ms"));
+                new TimeoutException("no response within " + timeout.toMillis() + " ms"));
     }
 
     /** Whether it is certain that no byte of the request reached the upstream. */

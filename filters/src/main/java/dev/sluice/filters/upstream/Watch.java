@@ -18,6 +18,7 @@ import reactor.core.publisher.BaseSubscriber;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.MonoSink;
 import reactor.core.publisher.SignalType;
+import reactor.util.context.Context;
 
 /**
  * Times one call until its response headers, and ends it if they are late. The clock restarts with each part of an
@@ -50,8 +51,8 @@ final class Watch extends BaseSubscriber<Void> {
     }
 
     @Override
-    public reactor.util.context.Context currentContext() {
-        return reactor.util.context.Context.of(sink.contextView());
+    public Context currentContext() {
+        return Context.of(sink.contextView());
     }
 
     @Override

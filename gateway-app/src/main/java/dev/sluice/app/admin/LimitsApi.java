@@ -14,6 +14,7 @@ import dev.sluice.filters.key.Key;
 import dev.sluice.filters.key.KeyExpression;
 import dev.sluice.filters.limit.AdaptiveCap;
 import dev.sluice.filters.limit.Limit;
+import dev.sluice.filters.limit.LimitFilter;
 import dev.sluice.filters.reply.Refusal;
 import dev.sluice.filters.request.Client;
 import dev.sluice.filters.request.ClientFinder;
@@ -85,12 +86,12 @@ final class LimitsApi {
         if (mode == Rule.Mode.RESET && rule.takesSlot()) {
             throw new Rejection(HttpStatus.CONFLICT, "Slots cannot be reset: they are held by requests in flight.");
         }
+        // Before, so that a reset is not done by half, and after, so that the answer is not this node's own.
+        requireStore();
         return Mono.fromFuture(() ->
                         store.charge(List.of(new Charge(key.counter().under(limit.identity()), rule.withMode(mode)))))
                 .map(decision -> {
-                    if (!store.isAvailable()) {
-                        throw new Rejection(HttpStatus.SERVICE_UNAVAILABLE, "Redis is unavailable.");
-                    }
+                    requireStore();
                     Verdict verdict = decision.verdicts().get(0);
                     return new Usage(
                             routeId,
@@ -101,10 +102,16 @@ final class LimitsApi {
                 });
     }
 
+    private void requireStore() {
+        if (!store.isAvailable()) {
+            throw new Rejection(HttpStatus.SERVICE_UNAVAILABLE, "Redis is unavailable.");
+        }
+    }
+
     private Limit find(String routeId, String name) {
         return catalog.routes().stream()
                 .filter(route -> route.getId().equals(routeId))
-                .flatMap(Catalog::requestLimitsOf)
+                .flatMap(LimitFilter::limitsOf)
                 .filter(limit -> limit.name().equals(name))
                 .findFirst()
                 .orElseThrow(() -> new Rejection(
@@ -158,7 +165,7 @@ final class LimitsApi {
         Rule rule = limit.tiers().base();
         String type = rule.takesSlot()
                 ? "concurrency"
-                : Catalog.requestLimitsOf(route).anyMatch(limit::equals) ? "rate" : "bandwidth";
+                : LimitFilter.limitsOf(route).anyMatch(limit::equals) ? "rate" : "bandwidth";
         AdaptiveCap cap = limit.node().cap();
         return new Description(
                 route.getId(),

@@ -1,6 +1,7 @@
 package dev.sluice.app.config;
 
 import dev.sluice.filters.config.ConfigException;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -27,11 +28,11 @@ public record ConfigFile(Path path, List<String> overrides) {
 
     boolean wasSavedSinceStart() {
         return path.toFile().lastModified()
-                >= java.lang.management.ManagementFactory.getRuntimeMXBean().getStartTime();
+                >= ManagementFactory.getRuntimeMXBean().getStartTime();
     }
 
     /** Reads the file anew, with its imports and profiles, as a start would. */
-    public ConfigurableEnvironment read() {
+    ConfigurableEnvironment read() {
         ConfigurableEnvironment environment = new StandardEnvironment();
         environment.getPropertySources().addFirst(new SimpleCommandLinePropertySource(arguments()));
         ConfigDataEnvironmentPostProcessor.applyTo(environment);

@@ -2,6 +2,7 @@ package dev.sluice.app.config;
 
 import dev.sluice.filters.config.ConfigException;
 import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.bind.BindException;
 import org.springframework.boot.context.properties.source.ConfigurationProperty;
 import org.springframework.boot.web.server.PortInUseException;
 import org.springframework.core.NestedExceptionUtils;
@@ -28,7 +29,7 @@ public final class Failures {
             return "port " + taken.getPort()
                     + " is in use; choose another with --server.port=N or --management.server.port=N";
         }
-        if (cause instanceof org.springframework.boot.context.properties.bind.BindException binding) {
+        if (cause instanceof BindException binding) {
             ConfigurationProperty property = binding.getProperty();
             String place = property == null || property.getOrigin() == null ? "" : " (" + property.getOrigin() + ")";
             return binding.getName() + place + ": "

@@ -8,6 +8,7 @@ import dev.sluice.filters.config.GatewayKeys;
 import dev.sluice.filters.config.Node;
 import dev.sluice.filters.config.RawConfig;
 import dev.sluice.filters.route.ConfiguredRoutes;
+import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
@@ -53,7 +54,7 @@ public final class Reloader implements ApplicationListener<ApplicationReadyEvent
     private final ScheduledExecutorService poller =
             Executors.newSingleThreadScheduledExecutor(Daemons.named("sluice-reload"));
     private final Map<String, String> settingsAtStart;
-    private final io.micrometer.core.instrument.Counter reloads;
+    private final Counter reloads;
     private Set<Path> watched;
     private Map<Path, String> handled;
     private Map<Path, String> lastSeen;

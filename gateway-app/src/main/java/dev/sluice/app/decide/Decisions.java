@@ -70,8 +70,7 @@ public final class Decisions implements GlobalFilter, Ordered {
         String escaped = NOT_IN_A_URI
                 .matcher(target)
                 .replaceAll(found -> "%%%02X".formatted(found.group().charAt(0) & 0xFF));
-        URI uri = URI.create(
-                own.getScheme() + "://" + own.getRawAuthority() + (escaped.startsWith("/") ? "" : "/") + escaped);
-        return RequestPaths.withPath(uri, RequestPaths.normalize(uri.getRawPath()));
+        return RequestPaths.normalize(URI.create(
+                own.getScheme() + "://" + own.getRawAuthority() + (escaped.startsWith("/") ? "" : "/") + escaped));
     }
 }

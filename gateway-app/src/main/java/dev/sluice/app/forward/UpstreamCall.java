@@ -13,6 +13,7 @@ import io.netty.handler.codec.http.HttpStatusClass;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.util.ReferenceCountUtil;
+import io.netty.util.concurrent.Future;
 import java.io.IOException;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
@@ -175,7 +176,7 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
     }
 
     /** A failed connection reports itself by closing, after any answer that it still holds has been read. */
-    private void checkHeadWritten(io.netty.util.concurrent.Future<?> written) {
+    private void checkHeadWritten(Future<?> written) {
         if (!written.isSuccess() && !(written.cause() instanceof IOException)) {
             fail(written.cause());
         }

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import ch.qos.logback.classic.AsyncAppender;
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
 import ch.qos.logback.classic.LoggerContext;
 import ch.qos.logback.classic.encoder.PatternLayoutEncoder;
 import ch.qos.logback.classic.spi.ILoggingEvent;
@@ -37,7 +39,7 @@ final class AccessLog {
     private static final String NAME = "sluice.access";
     private static final int QUEUED_LINES = 65_536;
 
-    private final ch.qos.logback.classic.Logger lines;
+    private final Logger lines;
 
     /** The target is a file, or {@code stdout}. */
     AccessLog(String target) {
@@ -59,7 +61,7 @@ final class AccessLog {
         queue.addAppender(output);
         lines = context.getLogger(NAME);
         lines.setAdditive(false);
-        lines.setLevel(ch.qos.logback.classic.Level.INFO);
+        lines.setLevel(Level.INFO);
         lines.addAppender(started(queue, context));
     }
 

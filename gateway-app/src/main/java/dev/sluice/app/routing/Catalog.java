@@ -23,13 +23,8 @@ public final class Catalog {
 
     public static Stream<Limit> limitsOf(Route route) {
         return Stream.concat(
-                requestLimitsOf(route),
+                LimitFilter.limitsOf(route),
                 ConfiguredRoutes.filtersOf(route, BandwidthFilter.class).map(BandwidthFilter::limit));
-    }
-
-    /** Those that count requests and not bytes. */
-    public static Stream<Limit> requestLimitsOf(Route route) {
-        return ConfiguredRoutes.filtersOf(route, LimitFilter.class).flatMap(filter -> filter.limits().stream());
     }
 
     /** Each with the ids of its routes. */

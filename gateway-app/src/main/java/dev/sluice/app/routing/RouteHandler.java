@@ -21,7 +21,7 @@ import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
 /** Runs a route's filters through a chain that is sorted and linked once. */
-public final class RouteHandler extends FilteringWebHandler {
+final class RouteHandler extends FilteringWebHandler {
     private static final String HOPS = RouteHandler.class.getName() + ".hops";
     /** Routes with {@code uri: forward:/path} can send a request round in a circle. */
     private static final int MAX_HOPS = 16;

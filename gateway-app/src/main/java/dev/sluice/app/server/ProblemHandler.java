@@ -3,9 +3,8 @@ package dev.sluice.app.server;
 import static java.util.Objects.requireNonNull;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
 
-import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.filters.reply.Problem;
+import dev.sluice.filters.request.LogGate;
 import dev.sluice.filters.upstream.UpstreamException;
 import io.netty.channel.Channel;
 import java.time.Duration;
@@ -29,11 +28,7 @@ import reactor.netty.http.server.HttpServerResponse;
 final class ProblemHandler implements ErrorWebExceptionHandler, Ordered {
     private static final Logger LOG = LoggerFactory.getLogger(ProblemHandler.class);
 
-    /** A failing upstream fails for every request; its route is logged once in this time. */
-    private final Cache<String, Boolean> recentlyLogged = Caffeine.newBuilder()
-            .expireAfterWrite(Duration.ofSeconds(10))
-            .executor(Runnable::run)
-            .build();
+    private final LogGate failingRoutes = new LogGate(Duration.ofSeconds(10));
 
     @Override
     public int getOrder() {
@@ -78,7 +73,7 @@ final class ProblemHandler implements ErrorWebExceptionHandler, Ordered {
 
     private void logUpstream(ServerWebExchange exchange, Throwable error) {
         String route = exchange.<Route>getRequiredAttribute(GATEWAY_ROUTE_ATTR).getId();
-        if (recentlyLogged.asMap().putIfAbsent(route, true) == null) {
+        if (failingRoutes.admits(route)) {
             LOG.warn("Route '{}': {}", route, requireNonNull(error.getCause()).toString());
         }
     }

@@ -6,6 +6,7 @@ import java.time.DateTimeException;
 import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.time.format.DateTimeFormatter;
+import java.time.format.DateTimeFormatterBuilder;
 import java.time.temporal.ChronoField;
 import java.time.temporal.ChronoUnit;
 import java.util.Arrays;
@@ -21,7 +22,7 @@ import tools.jackson.databind.json.JsonMapper;
 /** Reads the common and combined formats, with or without a leading virtual host, and Sluice's own. */
 final class LineParser {
     private static final String DAMAGED = "not in a known log format";
-    private static final DateTimeFormatter TIME = new java.time.format.DateTimeFormatterBuilder()
+    private static final DateTimeFormatter TIME = new DateTimeFormatterBuilder()
             .parseCaseInsensitive()
             .appendPattern("d/MMM/uuuu:HH:mm:ss")
             .appendFraction(ChronoField.NANO_OF_SECOND, 0, 9, true)

@@ -11,6 +11,7 @@ import dev.sluice.filters.request.RequestPaths;
 import dev.sluice.filters.request.RequestState;
 import io.netty.channel.DefaultEventLoop;
 import io.netty.channel.EventLoop;
+import java.lang.reflect.Proxy;
 import java.net.InetAddress;
 import java.net.URI;
 import java.net.URISyntaxException;
@@ -29,7 +30,7 @@ final class LoggedExchanges {
     private final ServerCodecConfigurer codecs = ServerCodecConfigurer.create();
 
     private final EventLoop unusedLoop = new DefaultEventLoop();
-    private final ServerHttpResponse unusedResponse = (ServerHttpResponse) java.lang.reflect.Proxy.newProxyInstance(
+    private final ServerHttpResponse unusedResponse = (ServerHttpResponse) Proxy.newProxyInstance(
             getClass().getClassLoader(), new Class<?>[] {ServerHttpResponse.class}, (proxy, method, arguments) -> {
                 throw new UnsupportedOperationException("a log has no responses");
             });
@@ -59,8 +60,7 @@ final class LoggedExchanges {
                             ? line.target()
                             : "http://" + line.headers().getOrDefault("host", "localhost")
                                     + (line.target().startsWith("/") ? "" : "/") + line.target());
-            String path = RequestPaths.normalize(requireNonNullElse(uri.getRawPath(), ""));
-            return path.equals(uri.getRawPath()) ? uri : RequestPaths.withPath(uri, path);
+            return RequestPaths.normalize(uri);
         } catch (URISyntaxException | Rejection | IllegalArgumentException e) {
             throw new LogLine.Unusable("a request that the gateway answers with 400");
         }

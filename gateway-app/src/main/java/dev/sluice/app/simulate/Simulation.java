@@ -10,6 +10,7 @@ import dev.sluice.core.store.Counter;
 import dev.sluice.core.store.Decision;
 import dev.sluice.core.store.Verdict;
 import dev.sluice.filters.limit.Limit;
+import dev.sluice.filters.limit.LimitFilter;
 import dev.sluice.filters.request.Rejection;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -48,7 +49,7 @@ public final class Simulation {
         this.index = new RouteIndex(all, "");
         Map<Counter, Callers> callers = new HashMap<>();
         for (Route route : all) {
-            List<Limit> counting = Catalog.requestLimitsOf(route).toList();
+            List<Limit> counting = LimitFilter.limitsOf(route).toList();
             List<LimitTrial> limits = Catalog.limitsOf(route)
                     .map(limit -> new LimitTrial(
                             limit,

@@ -41,6 +41,9 @@ final class OutagePolicy {
             long wait = verdict.isOver() ? verdict.waitMicros() : verdict.resetMicros();
             if (verdict.remaining() < rule.cost() && wait > MIN_USED_UP_MICROS && !rule.takesSlot()) {
                 usedUpUntilMicros.put(verdict.charge().counter(), nowMicros + wait);
+            } else {
+                // A reset on another node, a refund or a raised limit may have made room.
+                usedUpUntilMicros.invalidate(verdict.charge().counter());
             }
         }
     }

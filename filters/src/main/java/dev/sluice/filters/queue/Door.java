@@ -1,0 +1,31 @@
+package dev.sluice.filters.queue;
+
+import dev.sluice.filters.key.KeyPart;
+import dev.sluice.filters.limit.Limit;
+import dev.sluice.filters.limit.LimitFilter;
+import java.util.List;
+import org.springframework.cloud.gateway.route.Route;
+
+/**
+ * A route's limits as one of its queues sees them. Those on other keys than the queue's are charged at the door: were
+ * they left for the delivery, one caller over its own limit would hold up everyone behind it.
+ *
+ * @param parts all that the limits read from a request
+ */
+record Door(List<Limit> limits, List<Limit> charged, List<KeyPart> parts) {
+    static Door of(Route route, Limit queue) {
+        List<Limit> limits = LimitFilter.limitsOf(route).toList();
+        return new Door(
+                limits,
+                limits.stream().filter(limit -> isCharged(limit, queue)).toList(),
+                limits.stream().flatMap(limit -> limit.parts().stream()).toList());
+    }
+
+    private static boolean isCharged(Limit limit, Limit queue) {
+        return !limit.enqueues()
+                && !limit.tiers().base().takesSlot()
+                && limit.costHeader() == null
+                && !limit.key().names().equals(queue.key().names())
+                && !limit.key().isRoute();
+    }
+}
