@@ -27,6 +27,8 @@
   <properties>
     <java.version>17</java.version>
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
+    <!-- Test tags to leave out, which scripts/test sets. -->
+    <excludedGroups>nothing</excludedGroups>
   </properties>
 
   <dependencyManagement>
@@ -72,6 +74,10 @@
           <version>3.11.0</version>
           <configuration>
             <java>
+              <includes>
+                <include>src/*/java/**/*.java</include>
+                <include>examples/**/*.java</include>
+              </includes>
               <palantirJavaFormat>
                 <version>2.103.0</version>
               </palantirJavaFormat>
@@ -127,6 +133,17 @@
                 <goals>
                   <goal>check</goal>
                 </goals>
+              </execution>
+              <execution>
+                <id>examples</id>
+                <inherited>false</inherited>
+                <phase>validate</phase>
+                <goals>
+                  <goal>check</goal>
+                </goals>
+                <configuration>
+                  <sourceDirectories>examples</sourceDirectories>
+                </configuration>
               </execution>
             </executions>
           </plugin>

@@ -78,7 +78,7 @@
           <execution>
             <id>default</id>
             <configuration>
-              <excludedGroups>patient</excludedGroups>
+              <excludedGroups>patient,${excludedGroups}</excludedGroups>
             </configuration>
           </execution>
           <!-- Tests that mostly wait, and assert nothing that a busy machine would upset, run side by side. -->

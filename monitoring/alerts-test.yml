@@ -4,6 +4,7 @@ tests:
     input_series:
       - {series: 'sluice_store_available{instance="a"}', values: 1 1 0 0 0}
       - {series: 'sluice_breaker_state{breaker="stock", instance="a"}', values: 2 1 2 2 2}
+      - {series: 'sluice_breaker_state{breaker="stock", instance="b"}', values: 4x70}
     alert_rule_test:
       - {eval_time: 2m, alertname: SluiceStoreUnavailable, exp_alerts: []}
       - eval_time: 4m
@@ -18,6 +19,49 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, breaker: stock}
             exp_annotations: {summary: Breaker stock keeps opening}
+      - {eval_time: 59m, alertname: SluiceBreakerForced, exp_alerts: []}
+      - eval_time: 61m
+        alertname: SluiceBreakerForced
+        exp_alerts:
+          - exp_labels: {severity: warning, breaker: stock, instance: b}
+            exp_annotations: {summary: Breaker stock on b was forced and has not been released}
+  - name: only the node, route or limit that is in trouble raises an alert
+    interval: 1m
+    input_series:
+      - {series: 'sluice_store_calls_seconds_bucket{instance="a", le="0.05"}', values: 0+90x20}
+      - {series: 'sluice_store_calls_seconds_bucket{instance="a", le="0.25"}', values: 0+100x20}
+      - {series: 'sluice_store_calls_seconds_bucket{instance="a", le="+Inf"}', values: 0+100x20}
+      - {series: 'sluice_store_calls_seconds_bucket{instance="b", le="0.05"}', values: 0+100x20}
+      - {series: 'sluice_store_calls_seconds_bucket{instance="b", le="+Inf"}', values: 0+100x20}
+      - {series: 'sluice_requests_seconds_count{route="login", outcome="refused"}', values: 0+60x20}
+      - {series: 'sluice_requests_seconds_count{route="login", outcome="admitted"}', values: 0+40x20}
+      - {series: 'sluice_requests_seconds_count{route="api", outcome="refused"}', values: 0+40x20}
+      - {series: 'sluice_requests_seconds_count{route="api", outcome="admitted"}', values: 0+60x20}
+      - {series: 'sluice_decisions_total{route="api", limit="keys", outcome="unavailable"}', values: 0+1x20}
+      - {series: 'sluice_decisions_total{route="login", limit="ip", outcome="unavailable"}', values: 7x20}
+      - {series: 'sluice_config_rejected{instance="a"}', values: 1x20}
+      - {series: 'sluice_config_rejected{instance="b"}', values: 0x20}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: SluiceStoreSlow
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: Redis takes over 50 ms for 1 % of the calls from a}
+      - eval_time: 20m
+        alertname: SluiceRouteMostlyRefused
+        exp_alerts:
+          - exp_labels: {severity: warning, route: login}
+            exp_annotations: {summary: Limits refuse over half the requests on route login}
+      - eval_time: 20m
+        alertname: SluiceCannotDecide
+        exp_alerts:
+          - exp_labels: {severity: critical, route: api, limit: keys}
+            exp_annotations: {summary: 'Limit keys on route api answers 503: its store is down or full'}
+      - eval_time: 20m
+        alertname: SluiceConfigurationRejected
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: 'a has refused its changed file, and would not start on it'}
   - name: two nodes that report the same queues raise each alert once
     interval: 1m
     input_series:

@@ -15,7 +15,7 @@ groups:
         annotations:
           summary: "Redis takes over 50 ms for 1 % of the calls from {{ $labels.instance }}"
       - alert: SluiceBreakerOpen
-        expr: max by (breaker) (max_over_time(sluice_breaker_state[1m])) == 2
+        expr: max by (breaker) (max_over_time(sluice_breaker_state[1m]) == 2)
         for: 3m
         labels: {severity: critical}
         annotations:

@@ -43,13 +43,7 @@ final class Chaos implements AutoCloseable {
         long seed = Long.parseLong(System.getenv().getOrDefault("SEED", "1"));
         standalone(seed);
         try (SentinelGroup group = new SentinelGroup();
-                Chaos chaos = new Chaos(
-                        new Config("no://op")
-                                .set(
-                                        "spring.data.redis.sentinel",
-                                        "{master: " + SentinelGroup.NAME + ", nodes: ['"
-                                                + group.sentinel().address() + "']}"),
-                        seed)) {
+                Chaos chaos = new Chaos(new Config("no://op").sentinel(group), seed)) {
             chaos.run("Sentinel", List.of(new Fault("failover", 2, true, millis -> {
                 group.primary().kill();
                 group.awaitFailover();

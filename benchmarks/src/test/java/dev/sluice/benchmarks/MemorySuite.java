@@ -40,7 +40,8 @@ final class MemorySuite {
                     "spring.data.redis.cluster.nodes",
                     shards.stream().map(RedisProcess::address).toList());
         }
-        try (GatewayProcess gateway = GatewayProcess.shipped(config, "-Xmx256m", "-XX:TieredStopAtLevel=4")
+        try (GatewayProcess gateway = GatewayProcess.launch(
+                        GatewayProcess.script("-Xmx256m"), GatewayProcess.write(config))
                 .ready()) {
             long before = used(shards);
             int clients = 32;

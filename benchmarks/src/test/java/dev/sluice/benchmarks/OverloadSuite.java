@@ -4,7 +4,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.sluice.app.fixture.Config;
 import dev.sluice.app.fixture.Http;
-import dev.sluice.redis.fixture.Processes;
+import dev.sluice.redis.fixture.Ports;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -38,10 +38,10 @@ final class OverloadSuite {
                     List.of())) {
                 phases(sluice, sick, table);
             }
-            int port = Processes.freePort();
+            int port = Ports.free();
             Process process = Rig.stockProcess(
                     "stock-avalanche.yml", Map.of("port", port, "healthy", healthy.port(), "sick", sick.port()));
-            await().atMost(Duration.ofSeconds(60)).until(() -> Processes.isListening(port));
+            await().atMost(Duration.ofSeconds(60)).until(() -> Ports.isListening(port));
             try (Contender stock =
                     new Contender("stock", process.toHandle(), "http://127.0.0.1:" + port, List.of(), 0)) {
                 phases(stock, sick, table);

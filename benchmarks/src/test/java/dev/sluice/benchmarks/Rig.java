@@ -6,6 +6,7 @@ import dev.sluice.app.fixture.Config;
 import dev.sluice.app.fixture.GatewayProcess;
 import dev.sluice.app.fixture.Http;
 import dev.sluice.app.fixture.Upstream;
+import dev.sluice.redis.fixture.Ports;
 import dev.sluice.redis.fixture.Processes;
 import dev.sluice.redis.fixture.RedisProcess;
 import java.nio.file.Files;
@@ -29,7 +30,7 @@ final class Rig implements AutoCloseable {
     static final String PEER_SCRIPT = "peer-bucket.lua";
     private static final String ONE_CORE = "-XX:ActiveProcessorCount=1";
 
-    private final int upstreamPort = Processes.freePort();
+    private final int upstreamPort = Ports.free();
     /** Where nginx's workers, which run as nobody, may read. */
     private final Path files = Processes.unchecked(() -> Files.createTempDirectory(
             "sluice-benchmark", PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwxr-xr-x"))));
@@ -39,7 +40,7 @@ final class Rig implements AutoCloseable {
     private final Upstream echo = new Upstream("echo");
 
     Rig() {
-        await().until(() -> Processes.isListening(upstreamPort));
+        await().until(() -> Ports.isListening(upstreamPort));
         Cores.pin(upstream.toHandle(), Cores.EVERYTHING_ELSE);
     }
 
@@ -92,11 +93,9 @@ final class Rig implements AutoCloseable {
 
     /** Through the launcher, as scripts/run starts it. */
     static Contender sluice(String name, Config config, List<RedisProcess> stores) {
-        List<String> launcher = List.of(
-                "env",
-                "SLUICE_JAR=" + GatewayProcess.JAR,
-                "JAVA_OPTS=" + ONE_CORE + " " + System.getenv().getOrDefault("SLUICE_OPTS", ""),
-                GatewayProcess.ROOT.resolve("scripts/sluice").toString());
+        List<String> launcher =
+                GatewayProcess.script(ONE_CORE + " " + System.getenv().getOrDefault("SLUICE_OPTS", ""));
+        // The first call records the class-data archive.
         Processes.run(Stream.concat(launcher.stream(), Stream.of("--version")).toArray(String[]::new));
         long start = System.nanoTime();
         GatewayProcess gateway =
@@ -151,7 +150,7 @@ final class Rig implements AutoCloseable {
     /** Ready means that it has forwarded a request. */
     private Contender peer(String name, Function<Map<String, Object>, Process> start) {
         RedisProcess redis = redis();
-        int port = Processes.freePort();
+        int port = Ports.free();
         long startNanos = System.nanoTime();
         Process process = start.apply(Map.of(
                 "port",
@@ -166,7 +165,7 @@ final class Rig implements AutoCloseable {
                 resource(PEER_SCRIPT)));
         await().atMost(Duration.ofSeconds(60))
                 .pollInterval(Duration.ofMillis(25))
-                .until(() -> Processes.isListening(port)
+                .until(() -> Ports.isListening(port)
                         && new Http(port).raw("GET /open/x", "X-Key: 1").startsWith("HTTP/1.1 200"));
         return new Contender(
                 name,

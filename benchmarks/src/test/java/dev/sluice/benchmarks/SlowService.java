@@ -1,6 +1,6 @@
 package dev.sluice.benchmarks;
 
-import dev.sluice.redis.fixture.Processes;
+import dev.sluice.redis.fixture.Ports;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.PriorityQueue;
@@ -20,7 +20,7 @@ final class SlowService implements AutoCloseable {
         freeAtNanos.addAll(Collections.nCopies(workers, System.nanoTime()));
         server = HttpServer.create()
                 .host("127.0.0.1")
-                .port(Processes.freePort())
+                .port(Ports.free())
                 .handle((request, response) ->
                         response.sendString(Mono.delay(turn()).map(done -> "ok")))
                 .bindNow();

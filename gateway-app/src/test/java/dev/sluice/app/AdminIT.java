@@ -38,6 +38,7 @@ class AdminIT {
                     Config.rateLimit("rate: 1/h, shadow: true, name: trial"),
                     Config.rateLimit("rate: 2/s, burst: 1, max-wait: 2s, name: pace"),
                     Config.filter("ConcurrencyLimit", "max: 9, name: slots"))
+            .route("strict", Config.rateLimit("rate: 3/h, key: 'header:Key', on-missing-key: deny"))
             .rawRoute("id: everything, uri: 'no://op', filters: [Respond=418]");
 
     @AutoClose
@@ -122,6 +123,14 @@ class AdminIT {
                 .contains("for each of: ip, method");
         assertThat(OPEN.admin().get("/actuator/limits/pair/other?key=1").status())
                 .isEqualTo(404);
+    }
+
+    @Test
+    void aRequestWithoutItsKeyCountsAsRefused() {
+        assertThat(OPEN.http().get("/strict").status()).isEqualTo(403);
+        await().untilAsserted(() -> assertThat(
+                        OPEN.admin().get("/actuator/prometheus").body())
+                .contains("sluice_requests_seconds_count{outcome=\"refused\",route=\"strict\",status=\"4xx\"} 1"));
     }
 
     @Test

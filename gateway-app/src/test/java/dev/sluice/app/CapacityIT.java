@@ -15,27 +15,19 @@ import dev.sluice.redis.fixture.Processes;
 import dev.sluice.redis.fixture.SharedRedis;
 import java.io.IOException;
 import java.net.Socket;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.CopyOnWriteArraySet;
-import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
-/** Large things in a small JVM, and restarts under load. */
+/** Large things in a small JVM. */
 class CapacityIT {
     @AutoClose
     private static final Upstream UPSTREAM = new Upstream("upstream");
 
     private static final Config CONFIG = new Config(UPSTREAM.url())
             .redis(SharedRedis.URL)
-            .set("sluice.drain-delay", "1s")
             .route("throttled", "BandwidthLimit=200MB/s")
             .route(
                     "upload",
@@ -46,7 +38,6 @@ class CapacityIT {
                     "no://op",
                     Config.rateLimit("rate: 10000/12s, slices: 120, key: route, max-wait: 1min, max-queue: 10000"),
                     "Respond=200")
-            .route("counted", "RateLimit=1000000/h,route")
             .route("plain");
 
     @AutoClose
@@ -62,6 +53,23 @@ class CapacityIT {
                         .join())
                 .isEqualTo(Payload.digest(1L << 30));
         assertThat((System.nanoTime() - start) / 1e9).isGreaterThan(5);
+    }
+
+    @Test
+    void clientsThatStopReadingLargeDownloadsHoldLittleMemory() throws IOException {
+        List<Socket> stalled = IntStream.range(0, 200)
+                .mapToObj(i -> GATEWAY.http()
+                        .open("GET /plain/stalled HTTP/1.1\r\nHost: a\r\nDo-Size: " + (1L << 30) + "\r\n\r\n"))
+                .toList();
+        await().until(() -> UPSTREAM.received("/plain/stalled").size() == stalled.size());
+        Processes.sleep(2000);
+
+        assertThat(GATEWAY.http().download("/plain", "Do-Size", "" + (8 << 20)).join())
+                .isEqualTo(Payload.digest(8 << 20));
+        assertThat(GATEWAY.log()).doesNotContain("Memory");
+        for (Socket client : stalled) {
+            client.close();
+        }
     }
 
     @Test
@@ -119,47 +127,6 @@ class CapacityIT {
             assertThat(System.nanoTime() - filled).as("the last leaves").isLessThan(SECONDS.toNanos(13));
             waiters.forEach(Crowd.Line::close);
         }
-    }
-
-    @Test
-    void aRollingRestartLosesNoRequestAndResetsNoCount() {
-        List<GatewayProcess> nodes =
-                new CopyOnWriteArrayList<>(List.of(GatewayProcess.shipped(CONFIG), GatewayProcess.shipped(CONFIG)));
-        nodes.forEach(GatewayProcess::ready);
-        Set<Integer> readyPorts = new CopyOnWriteArraySet<>(
-                nodes.stream().map(GatewayProcess::port).toList());
-        CompletableFuture<Void> restarts = CompletableFuture.runAsync(() ->
-                IntStream.range(0, 2).forEach(i -> nodes.set(i, restart(nodes.get(i), readyPorts))));
-        LongAdder sent = new LongAdder();
-        Crowd.run(6, client -> {
-            Map<Integer, Crowd.Line> lines = new HashMap<>();
-            for (; !restarts.isDone(); sent.increment()) {
-                List<Integer> ports = List.copyOf(readyPorts);
-                lines.keySet().retainAll(ports);
-                assertThat(lines.computeIfAbsent(ports.get(client % ports.size()), Crowd.Line::new)
-                                .get("/counted", "Do-Delay: 10"))
-                        .isEqualTo(200);
-            }
-        });
-        restarts.join();
-        assertThat(nodes.get(0).http().get("/counted").header("X-RateLimit-Remaining"))
-                .isEqualTo("" + (1_000_000 - sent.sum() - 1));
-        nodes.forEach(GatewayProcess::close);
-    }
-
-    /** As a load balancer sees it: out when readiness turns down, in when it turns up. */
-    private static GatewayProcess restart(GatewayProcess node, Set<Integer> readyPorts) {
-        CompletableFuture<Http.Response> slow = node.http().getLater("/plain", "Do-Delay", "2500");
-        Processes.sleep(300);
-        node.process().destroy();
-        await().until(() -> node.admin().get("/actuator/health/readiness").status() == 503);
-        readyPorts.remove(node.port());
-        assertThat(slow.join().status()).isEqualTo(200);
-        node.close();
-        GatewayProcess successor = node.successor().ready();
-        await().until(() -> successor.admin().get("/actuator/health/readiness").status() == 200);
-        readyPorts.add(successor.port());
-        return successor;
     }
 
     private static double metric(GatewayProcess gateway, String name) {

@@ -229,7 +229,7 @@ class ClusterIT {
                             assertThat(digest).isEqualTo(expected);
                             return (System.nanoTime() - start) / 1e9;
                         })));
-        System.out.println("six downloads of 3 MB at 3 MB/s took " + seconds);
+
         assertThat(Collections.max(seconds)).isBetween(6 * 0.95, 6 * 1.05);
         assertThat(Collections.min(seconds)).isGreaterThan(6 * 0.9);
     }

@@ -8,6 +8,7 @@ import dev.sluice.app.fixture.Config;
 import dev.sluice.app.fixture.GatewayProcess;
 import dev.sluice.app.fixture.Http;
 import dev.sluice.app.fixture.SocketServer;
+import dev.sluice.redis.fixture.Ports;
 import dev.sluice.redis.fixture.Processes;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -41,14 +42,14 @@ class CommandsIT {
 
     @Test
     void theQuickStartAnswersAndThenRefuses() {
-        int port = Processes.freePort();
+        int port = Ports.free();
         Process gateway = Processes.start(
                 Processes.scratchFolder().resolve("log"),
                 List.of(
                         GatewayProcess.ROOT.resolve("scripts/run").toString(),
                         "--server.port=" + port,
-                        "--management.server.port=" + Processes.freePort()));
-        await().atMost(Duration.ofSeconds(120)).until(() -> Processes.isListening(port));
+                        "--management.server.port=" + Ports.free()));
+        await().atMost(Duration.ofSeconds(120)).until(() -> Ports.isListening(port));
         assertThat(new Http(port).statuses(30, "/hello")).startsWith(200).endsWith(429);
         assertThat(gateway.info().commandLine().orElseThrow()).contains("-XX:SharedArchiveFile");
         Processes.kill(gateway);
@@ -76,7 +77,7 @@ class CommandsIT {
     @Test
     void checkNeedsNoRedisAndWarnsOfKeysThatCallersInvent() {
         Path file = GatewayProcess.write(new Config("http://service")
-                .redis("redis://127.0.0.1:" + Processes.freePort())
+                .redis("redis://127.0.0.1:" + Ports.free())
                 .route("api", "RateLimit=5/s,header:Key"));
         assertThat(sluice("check", file))
                 .isEqualTo(

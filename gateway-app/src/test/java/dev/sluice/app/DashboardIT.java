@@ -20,6 +20,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.openqa.selenium.By;
 import org.openqa.selenium.OutputType;
@@ -28,6 +29,7 @@ import org.openqa.selenium.chrome.ChromeDriverService;
 import org.openqa.selenium.chrome.ChromeOptions;
 
 /** The dashboard in a real browser. It leaves screenshots in target/. */
+@Tag("chromium")
 class DashboardIT {
     private static final String MARKUP = "<img src=x onerror=alert(1)>";
     private static final String API_KEY = "sk-live-0123456789abcdef";
@@ -92,7 +94,7 @@ class DashboardIT {
         awaitText("callers", MARKUP);
         assertThat(text("callers")).contains("203.0.113.9", "••••cdef").doesNotContain(API_KEY);
         assertThat(browser.findElements(By.tagName("img"))).isEmpty();
-        Processes.sleep(Long.getLong("dashboard.millis", 2500));
+        Processes.sleep(2500);
         assertThat(Double.parseDouble(browser.findElement(By.cssSelector("#totals .refused b"))
                         .getText()))
                 .isGreaterThan(1);

@@ -32,6 +32,7 @@ class DecisionIT {
     }
 
     @Test
+    @Tag("traefik")
     void traefikAsksBeforeItForwards() {
         try (Upstream service = new Upstream("service");
                 GatewayProcess sluice = sluice();

@@ -1,20 +1,22 @@
 package dev.sluice.app;
 
-import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.sluice.app.fixture.ConfigMap;
 import dev.sluice.app.fixture.GatewayProcess;
 import dev.sluice.app.fixture.Http;
 import dev.sluice.app.fixture.Http.Response;
 import dev.sluice.app.fixture.ProxyProcess;
 import dev.sluice.app.fixture.Upstream;
+import dev.sluice.redis.fixture.Ports;
 import dev.sluice.redis.fixture.Processes;
 import dev.sluice.redis.fixture.RedisProcess;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -53,6 +55,12 @@ class DeploymentIT {
         for (String layer : inDockerfile("COPY --from=build /layers/(\\S+)")) {
             FileSystemUtils.copyRecursively(layers.resolve(layer), IMAGE);
         }
+        Files.copy(
+                GatewayProcess.ROOT.resolve(inDockerfile("COPY (scripts/\\S+)").get(0)),
+                IMAGE.resolve("sluice"),
+                StandardCopyOption.COPY_ATTRIBUTES);
+        // In the image the launcher cannot write beside the jar. This keeps it from doing so here, even as root.
+        Files.createFile(IMAGE.resolve(".sluice-cache"));
     }
 
     @Test
@@ -101,13 +109,11 @@ class DeploymentIT {
     @Test
     void theKubernetesGatewayUsesItsSecretsReloadsInPlaceAndDrains() throws IOException {
         String yaml = read("k8s/gateway.yml");
-        Path mount = Processes.scratchFolder();
-        updateConfigMap(mount, yaml);
-        Path file = Files.createSymbolicLink(mount.resolve("gateway.yml"), Path.of("..data/gateway.yml"));
+        ConfigMap configMap = new ConfigMap(yaml);
         try (RedisProcess redis = RedisProcess.redis("requirepass for-redis");
                 Upstream api = new Upstream("api");
                 GatewayProcess pod = container(
-                                file,
+                                configMap.file(),
                                 "REDIS_PASSWORD=for-redis",
                                 "ADMIN_TOKEN=for-admin",
                                 "SPRING_DATA_REDIS_HOST=127.0.0.1",
@@ -115,7 +121,7 @@ class DeploymentIT {
                                 "API_URL=" + api.url(),
                                 // By these two, Spring Boot knows that it is on Kubernetes.
                                 "KUBERNETES_SERVICE_HOST=127.0.0.1",
-                                "KUBERNETES_SERVICE_PORT=" + Processes.freePort())
+                                "KUBERNETES_SERVICE_PORT=" + Ports.free())
                         .ready()) {
             Http http = pod.http();
             Http admin = pod.admin();
@@ -132,7 +138,7 @@ class DeploymentIT {
             assertThat(http.get("/hello", "X-Forwarded-For", "192.0.2.1").status())
                     .isEqualTo(429);
 
-            updateConfigMap(mount, yaml.replace("RateLimit=10/min", "RateLimit=12/min"));
+            configMap.update(yaml.replace("RateLimit=10/min", "RateLimit=12/min"));
             await().until(() -> http.get("/hello").status() == 200);
             assertThat(http.statuses(2, "/hello")).containsExactly(200, 429);
 
@@ -166,13 +172,6 @@ class DeploymentIT {
         launcher.addAll(List.of(variables));
         launcher.addAll(command("ENTRYPOINT", "/opt/sluice", "'" + IMAGE + "'").toList());
         return GatewayProcess.launch(launcher, file);
-    }
-
-    /** As the kubelet does it: a new folder, and then a link to it moved over the old one. */
-    private static void updateConfigMap(Path mount, String yaml) throws IOException {
-        Path next = Files.createSymbolicLink(
-                mount.resolve("..next"), GatewayProcess.write(yaml).getParent());
-        Files.move(next, mount.resolve("..data"), ATOMIC_MOVE);
     }
 
     /** The words of one of the Dockerfile's instructions, with one text replaced. */

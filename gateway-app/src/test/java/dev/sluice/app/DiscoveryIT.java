@@ -9,6 +9,7 @@ import dev.sluice.app.fixture.EchoSocket;
 import dev.sluice.app.fixture.GatewayProcess;
 import dev.sluice.app.fixture.Http;
 import dev.sluice.app.fixture.Upstream;
+import dev.sluice.redis.fixture.Ports;
 import dev.sluice.redis.fixture.Processes;
 import java.time.Duration;
 import java.util.Arrays;
@@ -89,7 +90,7 @@ class DiscoveryIT {
 
     @Test
     void instancesThatRegisterWithEurekaOrLeaveItAreNoticed() {
-        Http eureka = new Http(Processes.freePort());
+        Http eureka = new Http(Ports.free());
         String zone = "http://127.0.0.1:" + eureka.port() + "/eureka/";
         Process server = Processes.start(
                 Processes.scratchFolder().resolve("log"),

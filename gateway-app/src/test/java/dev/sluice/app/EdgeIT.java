@@ -31,13 +31,11 @@ class EdgeIT {
     private static final GatewayProcess GATEWAY = GatewayProcess.watched(new Config(UPSTREAM.url())
                     .set("spring.main.cloud-platform", "kubernetes")
                     .set("sluice.client", "{header-timeout: 1s, stall-timeout: 1s, idle-timeout: 3s}")
-                    .set("sluice.max-local-keys", 50)
                     .rawRoute("id: login, uri: '${upstream}', predicates: [Path=/login], filters: [RateLimit=0/s]")
                     .rawRoute("id: exact, uri: 'no://op', predicates: ['Path=/exact,false'], filters: [Respond=204]")
                     .rawRoute(
                             "id: echo, uri: '${upstream}', predicates: ['Path=/echo/{text}'], filters: ['AddRequestHeader=X-Text,{text}']")
                     .route("once", "RateLimit=1/h")
-                    .route("keys", "RateLimit=1/h,header:Key")
                     .route("throttled", Config.filter("BandwidthLimit", "rate: 4B/2s, burst: 1, direction: upload"))
                     .rawRoute("id: rest, uri: '${upstream}'"))
             .ready();
@@ -129,13 +127,18 @@ class EdgeIT {
 
     @Test
     void aFloodOfKeysIsRefusedAndResetsNobody() {
-        HTTP.get("/once/before-the-flood", "X", "y");
-        assertThat(HTTP.get("/keys", "Key", "regular").status()).isEqualTo(200);
-        assertThat(IntStream.range(0, 60)
-                        .map(i -> HTTP.get("/keys", "Key", "flood" + i).status()))
-                .startsWith(200)
-                .endsWith(503);
-        assertThat(HTTP.get("/keys", "Key", "regular").status()).isEqualTo(429);
+        Config small = new Config("no://op")
+                .set("sluice.max-local-keys", 50)
+                .route("keys", "RateLimit=1/h,header:Key", "Respond=200");
+        try (GatewayProcess gateway = GatewayProcess.shipped(small).ready()) {
+            Http http = gateway.http();
+            assertThat(http.get("/keys", "Key", "regular").status()).isEqualTo(200);
+            assertThat(IntStream.range(0, 60)
+                            .map(i -> http.get("/keys", "Key", "flood" + i).status()))
+                    .startsWith(200)
+                    .endsWith(503);
+            assertThat(http.get("/keys", "Key", "regular").status()).isEqualTo(429);
+        }
     }
 
     @Test

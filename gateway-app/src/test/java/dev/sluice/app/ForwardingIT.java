@@ -112,7 +112,7 @@ class ForwardingIT {
         return """
                 AddRequestHeader=X-A,b                                  => X-A: b
                 AddRequestHeadersIfNotPresent=X-In:no,X-New:yes         => X-New: yes
-                AddRequestParameter=k,v                                 => /x?p=1&k=v
+                AddRequestParameter=k,v                                 => /x\\?p=1&k=v
                 AddResponseHeader=X-R,r                                 => X-R: r
                 {name: CacheRequestBody, args: {bodyClass: java.lang.String}} => body=ping
                 DedupeResponseHeader=X-Twice                            => X-Twice: 1\\r\\n(?!X-Twice)(?<!X-Twice: 1\\r\\nX-Twice: 1\\r\\n)
@@ -121,7 +121,7 @@ class ForwardingIT {
                 PreserveHostHeader                                      => host: shop.example
                 RedirectTo=301,https://example.com                      => HTTP/1.1 301
                 RemoveJsonAttributesResponseBody=a                      => \\r\\n\\{"b":2}
-                RemoveRequestHeader=X-In                                => ^(?!.*X-In)
+                RemoveRequestHeader=X-In                                => ^POST /RemoveRequestHeader(?!.*X-In)
                 RemoveRequestParameter=p                                => /x\\s
                 RemoveResponseHeader=X-Twice                            => \\nHTTP/1.1 200(?!.*X-Twice)
                 RequestHeaderSize=5B                                    => HTTP/1.1 431
@@ -140,10 +140,7 @@ class ForwardingIT {
                 SetResponseHeader=X-Twice,once                          => X-Twice: once
                 SetStatus=418                                           => HTTP/1.1 418
                 StripPrefix=1                                           => POST /x.*X-Forwarded-Prefix: /StripPrefix
-                """.replace("/x?p=1&", "/x\\?p=1&")
-                .lines()
-                .map(line -> line.split("\\s+=> "))
-                .map(row -> Arguments.of(row[0], row[1]));
+                """.lines().map(line -> line.split("\\s+=> ")).map(row -> Arguments.of(row[0], row[1]));
     }
 
     @ParameterizedTest

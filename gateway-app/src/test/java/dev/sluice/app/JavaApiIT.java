@@ -3,17 +3,12 @@ package dev.sluice.app;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.app.fixture.GatewayProcess;
-import dev.sluice.core.api.Limits;
-import dev.sluice.core.api.NamedLimit;
-import dev.sluice.core.api.Permit;
 import dev.sluice.redis.fixture.Processes;
 import dev.sluice.redis.fixture.RedisProcess;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
-/** Limits inside a service, alone and shared with a gateway. */
+/** A limit inside a service, shared with a gateway. */
 class JavaApiIT {
     private static final Path EXAMPLE = GatewayProcess.ROOT.resolve("examples/service");
 
@@ -38,19 +33,6 @@ class JavaApiIT {
             assertThat(Processes.run(job)).contains("searches left: 2");
             assertThat(gateway.http().statuses(3, "/search", "X-Api-Key", "k")).containsExactly(200, 200, 429);
             assertThat(Processes.run(job)).contains("Not now");
-        }
-    }
-
-    @Test
-    void aClosedPermitHandsItsSlotToAWaiter() throws InterruptedException {
-        try (Limits limits = Limits.inMemory()) {
-            NamedLimit exports = limits.slots("exports", "user", 1);
-            Permit held = exports.tryAcquire("u");
-            assertThat(exports.acquire("u", Duration.ofMillis(20)).isGranted()).isFalse();
-            CompletableFuture<Permit> waiter = exports.acquireAsync("u", Duration.ofSeconds(20));
-
-            held.close();
-            assertThat(waiter.join().isGranted()).isTrue();
         }
     }
 }

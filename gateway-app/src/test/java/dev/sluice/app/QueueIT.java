@@ -153,6 +153,7 @@ class QueueIT {
                         .lines()
                         .map(ticket ->
                                 REDIS.cli("hmget " + ticket + " state attempts").strip()))
+                .contains("queued\n0")
                 .doesNotContain("queued\n1", "queued\n2");
         Stream.of(A, B).forEach(node -> node.admin().send("PUT", "/actuator/breakers/guard/auto", ""));
         reached("delivered", accepted);
@@ -192,6 +193,11 @@ class QueueIT {
                         .path("deadLetterCount")
                         .asInt())
                 .isZero();
-        assertThat(B.admin().get("/actuator/prometheus").body()).contains("sluice_queue_");
+        assertThat(B.admin().get("/actuator/prometheus").body())
+                .contains(
+                        "\nsluice_queue_depth{route=\"failing\"} ",
+                        "\nsluice_queue_bytes ",
+                        "\nsluice_queue_oldest_seconds ",
+                        "\nsluice_queue_dead_letters ");
     }
 }

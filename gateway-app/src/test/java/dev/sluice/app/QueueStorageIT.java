@@ -67,11 +67,7 @@ class QueueStorageIT {
     @Test
     void itDeliversBehindSentinel() {
         try (SentinelGroup group = new SentinelGroup()) {
-            assertDelivers(config(SECRET)
-                    .set(
-                            "spring.data.redis.sentinel",
-                            "{master: " + SentinelGroup.NAME + ", nodes: ['"
-                                    + group.sentinel().address() + "']}"));
+            assertDelivers(config(SECRET).sentinel(group));
         }
     }
 

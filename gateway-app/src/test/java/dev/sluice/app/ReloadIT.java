@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.sluice.app.fixture.Config;
+import dev.sluice.app.fixture.ConfigMap;
 import dev.sluice.app.fixture.Crowd;
 import dev.sluice.app.fixture.GatewayProcess;
 import dev.sluice.app.fixture.Http;
@@ -14,10 +15,8 @@ import dev.sluice.redis.fixture.SharedRedis;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BinaryOperator;
@@ -42,16 +41,16 @@ class ReloadIT {
     }
 
     private static void save(GatewayProcess gateway, Object yaml) {
-        awaitReload(gateway, () -> Files.writeString(gateway.file(), yaml.toString()));
+        awaitReload(gateway, () -> Processes.unchecked(() -> Files.writeString(gateway.file(), yaml.toString())));
     }
 
-    private static void awaitReload(GatewayProcess gateway, Callable<?> change) {
+    private static void awaitReload(GatewayProcess gateway, Runnable change) {
         LongSupplier handled = () -> gateway.log()
                 .lines()
                 .filter(line -> line.contains("Reloaded") || line.contains("is not used"))
                 .count();
         long before = handled.getAsLong();
-        Processes.unchecked(change);
+        change.run();
         await().atMost(Duration.ofSeconds(5))
                 .pollInterval(Duration.ofMillis(20))
                 .until(() -> handled.getAsLong() > before);
@@ -90,22 +89,13 @@ class ReloadIT {
 
     @Test
     void aSwappedConfigMapLinkAppliesAndARemovedWeightLeavesItsGroup() throws IOException {
-        Path mount = Processes.scratchFolder();
         BinaryOperator<String> weighted = (id, status) ->
                 "id: " + id + ", uri: 'no://op', predicates: ['Weight=all,1'], filters: [Respond=" + status + "]";
-        Files.createSymbolicLink(
-                mount.resolve("..data"),
-                GatewayProcess.write(new Config("").rawRoute(weighted.apply("old", "200")))
-                        .getParent());
-        Path file = Files.createSymbolicLink(mount.resolve("gateway.yml"), Path.of("..data/gateway.yml"));
+        ConfigMap configMap = new ConfigMap(new Config("").rawRoute(weighted.apply("old", "200")));
         try (GatewayProcess gateway =
-                GatewayProcess.launch(GatewayProcess.jar(), file).ready()) {
+                GatewayProcess.launch(GatewayProcess.jar(), configMap.file()).ready()) {
             assertThat(gateway.http().statuses(20, "/")).containsOnly(200);
-            Path next = Files.createSymbolicLink(
-                    mount.resolve("..next"),
-                    GatewayProcess.write(new Config("").rawRoute(weighted.apply("new", "201")))
-                            .getParent());
-            awaitReload(gateway, () -> Files.move(next, mount.resolve("..data"), StandardCopyOption.ATOMIC_MOVE));
+            awaitReload(gateway, () -> configMap.update(new Config("").rawRoute(weighted.apply("new", "201"))));
             assertThat(gateway.http().statuses(20, "/")).containsOnly(201);
         }
     }

@@ -11,6 +11,7 @@ import dev.sluice.app.fixture.Http;
 import dev.sluice.app.fixture.Http.Response;
 import dev.sluice.app.fixture.Upstream;
 import dev.sluice.redis.fixture.Certificate;
+import dev.sluice.redis.fixture.Ports;
 import dev.sluice.redis.fixture.Processes;
 import dev.sluice.redis.fixture.RedisCluster;
 import dev.sluice.redis.fixture.RedisProcess;
@@ -52,16 +53,13 @@ class StoreIT {
     @Test
     void coldNodesBehindSentinelAreExactUnderTwoHundredClients() {
         try (SentinelGroup group = new SentinelGroup()) {
-            assertSharedAndExact(config().set(
-                            "spring.data.redis.sentinel",
-                            "{master: " + SentinelGroup.NAME + ", nodes: ['"
-                                    + group.sentinel().address() + "']}"));
+            assertSharedAndExact(config().sentinel(group));
         }
     }
 
     @Test
     void coldNodesOverTlsWithAnAclUserAreExactUnderTwoHundredClients() {
-        int port = Processes.freePort();
+        int port = Ports.free();
         RedisProcess redis = Certificate.LOCALHOST.securedRedis(port);
         try (redis) {
             assertSharedAndExact(config().set(

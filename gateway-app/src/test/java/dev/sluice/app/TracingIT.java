@@ -7,7 +7,7 @@ import static org.awaitility.Awaitility.await;
 import dev.sluice.app.fixture.Config;
 import dev.sluice.app.fixture.GatewayProcess;
 import dev.sluice.app.fixture.Upstream;
-import dev.sluice.redis.fixture.Processes;
+import dev.sluice.redis.fixture.Ports;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -48,7 +48,7 @@ class TracingIT {
         StringBuffer exported = new StringBuffer();
         DisposableServer collector = HttpServer.create()
                 .host("127.0.0.1")
-                .port(Processes.freePort())
+                .port(Ports.free())
                 .handle((request, response) -> request.receive()
                         .aggregate()
                         .asString(ISO_8859_1)

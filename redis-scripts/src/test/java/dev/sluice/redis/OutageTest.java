@@ -14,7 +14,7 @@ import dev.sluice.core.store.OnStoreFailure;
 import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Store;
 import dev.sluice.redis.failover.FailoverStore;
-import dev.sluice.redis.fixture.Processes;
+import dev.sluice.redis.fixture.Ports;
 import dev.sluice.redis.fixture.RedisProcess;
 import java.time.Duration;
 import java.util.List;
@@ -26,7 +26,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** Two nodes on a Redis that fails in each way known to us. */
+/** Two nodes on a Redis that fails in each way that {@link Fault} lists. */
 class OutageTest {
     private static final Duration RECOVERY = Duration.ofSeconds(2);
 
@@ -42,12 +42,12 @@ class OutageTest {
     private final Store node = new FailoverStore(shared, new MemoryStore(MicroClock.SYSTEM, 1000));
 
     enum Fault {
-        FROZEN("", RedisProcess::freeze, RedisProcess::thaw),
-        KILLED("", RedisProcess::kill, RedisProcess::start),
+        FROZEN("no answer within 250 ms|timed out", RedisProcess::freeze, RedisProcess::thaw),
+        KILLED("refused", RedisProcess::kill, RedisProcess::start),
         FULL("OOM", redis -> redis.cli("config set maxmemory 1"), redis -> redis.cli("config set maxmemory 0")),
         DEMOTED(
                 "READONLY",
-                redis -> redis.cli("replicaof 127.0.0.1 " + Processes.freePort()),
+                redis -> redis.cli("replicaof 127.0.0.1 " + Ports.free()),
                 redis -> redis.cli("replicaof no one")),
         FORBIDDEN(
                 "mget",
@@ -82,11 +82,20 @@ class OutageTest {
         assertThat(node.charge(charge("used up", perHour(10))))
                 .matches(answer -> answer.isDone() && !answer.join().admitted());
         await().untilAsserted(
-                        () -> assertThat(shared.failure()).get().asString().containsIgnoringCase(fault.cause));
+                        () -> assertThat(shared.failure()).get().asString().containsPattern("(?i)" + fault.cause));
 
         fault.end.accept(redis);
         await().atMost(RECOVERY).until(() -> shared.isAvailable() && other.isAvailable());
         assertThat(admitted(node, charge("after", perHour(10)), 30)).isEqualTo(10);
+    }
+
+    @Test
+    void aKeyThatHasRoomAgainIsNotHeldAsUsedUp() {
+        admitted(node, charge("key", perHour(4)), 4);
+        assertThat(admitted(node, charge("key", perHour(20)), 1)).isOne();
+        redis.kill();
+
+        assertThat(admitted(node, charge("key", perHour(20)), 30)).isEqualTo(10);
     }
 
     @Test

@@ -3,7 +3,7 @@ package dev.sluice.redis;
 import dev.sluice.core.store.Store;
 import dev.sluice.core.store.StoreContract;
 import dev.sluice.redis.fixture.Certificate;
-import dev.sluice.redis.fixture.Processes;
+import dev.sluice.redis.fixture.Ports;
 import dev.sluice.redis.fixture.RedisCluster;
 import dev.sluice.redis.fixture.RedisProcess;
 import dev.sluice.redis.fixture.SentinelGroup;
@@ -79,7 +79,7 @@ class RedisContractTest {
     class TlsWithAnAclUser extends Deployment {
         @Override
         RedisSettings deploy() {
-            int port = Processes.freePort();
+            int port = Ports.free();
             closedLater(Certificate.LOCALHOST.securedRedis(port));
             SslOptions trusting = SslOptions.builder()
                     .trustManager(Certificate.LOCALHOST.certificate().toFile())

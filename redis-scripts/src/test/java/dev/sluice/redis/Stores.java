@@ -16,7 +16,6 @@ import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.nio.NioIoHandler;
 import io.netty.util.concurrent.DefaultThreadFactory;
-import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -45,7 +44,7 @@ final class Stores {
     }
 
     static RedisSettings settings(List<RedisURI> uris, boolean cluster, SslOptions ssl) {
-        return new RedisSettings(uris, cluster, ssl, "sluice", Duration.ofMillis(250), 1);
+        return new RedisSettings(uris, cluster, ssl, RedisSettings.DEFAULT_PREFIX, RedisSettings.DEFAULT_TIMEOUT, 1);
     }
 
     static RedisStore open(RedisSettings settings) {

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps counters in this process. Past its bound on keys, a new key is {@link Outcome#UNAVAILABLE}. */
@@ -23,6 +24,9 @@ public final class MemoryStore implements Store {
 
     private final MicroClock clock;
     private final Meters meters;
+    /** Each guards the counters whose hash ends in its number, so that a set of locks is the bits of one long. */
+    private final Object[] locks = Stream.generate(Object::new).limit(Long.SIZE).toArray();
+
     private final List<Consumer<Counter>> slotListeners = new CopyOnWriteArrayList<>();
 
     public MemoryStore(MicroClock clock, int maxKeys) {
@@ -41,7 +45,29 @@ public final class MemoryStore implements Store {
     }
 
     /** As {@link #charge}, for callers that have no use for a future. */
-    public synchronized Decision decide(List<Charge> charges) {
+    public Decision decide(List<Charge> charges) {
+        long needed = 0;
+        for (Charge charge : charges) {
+            needed |= 1L << lockNumber(charge);
+        }
+        return decideUnder(needed, charges);
+    }
+
+    private static int lockNumber(Charge charge) {
+        return (int) charge.counter().low() & (Long.SIZE - 1);
+    }
+
+    /** Takes the locks lowest first, so that two requests cannot wait for each other. */
+    private Decision decideUnder(long needed, List<Charge> charges) {
+        if (needed == 0) {
+            return decideLocked(charges);
+        }
+        synchronized (locks[Long.numberOfTrailingZeros(needed)]) {
+            return decideUnder(needed & (needed - 1), charges);
+        }
+    }
+
+    private Decision decideLocked(List<Charge> charges) {
         long now = clock.nowMicros();
         List<Reading> readings = new ArrayList<>(charges.size());
         boolean admitted = true;
@@ -96,7 +122,7 @@ public final class MemoryStore implements Store {
 
     private void giveBack(Charge charge, Receipt receipt) {
         boolean slot = charge.rule().takesSlot();
-        synchronized (this) {
+        synchronized (locks[lockNumber(charge)]) {
             long now = clock.nowMicros();
             Meter meter = meters.read(charge, now);
             // After a step back of the clock, a receipt's times no longer match the meter's.

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The meters of a bounded number of counters. Only expired ones are dropped, so a flood of new keys cannot reset an
- * active caller's count. Not thread-safe.
+ * active caller's count. The caller holds a counter's lock; threads that add keys at once may pass the bound by one each.
  */
 final class Meters {
     /** More than one for each insertion, so that sweeping outruns growth. */
@@ -21,11 +21,10 @@ final class Meters {
     /** A table never shrinks, so after a flood the walk between its last few entries would be long. */
     private static final int NOT_WORTH_SWEEPING = 4096;
 
-    /** Concurrent only so that the sweep's iterator survives changes. */
     private final Map<Counter, Meter> meters = new ConcurrentHashMap<>();
 
     private final int maxKeys;
-    private Iterator<Meter> sweep = Collections.emptyIterator();
+    private Iterator<Map.Entry<Counter, Meter>> sweep = Collections.emptyIterator();
 
     Meters(int maxKeys) {
         this.maxKeys = maxKeys;
@@ -63,14 +62,15 @@ final class Meters {
         meters.remove(counter);
     }
 
-    private void sweep(int count, long now) {
+    private synchronized void sweep(int count, long now) {
         if (!sweep.hasNext()) {
-            sweep = meters.values().iterator();
+            sweep = meters.entrySet().iterator();
         }
         for (int i = 0; i < count && sweep.hasNext(); i++) {
-            Meter seen = sweep.next();
-            if (hasExpired(seen, now)) {
-                sweep.remove();
+            Map.Entry<Counter, Meter> seen = sweep.next();
+            if (hasExpired(seen.getValue(), now)) {
+                // Unless another thread has charged it since.
+                meters.remove(seen.getKey(), seen.getValue());
             }
         }
     }

@@ -12,7 +12,9 @@ import dev.sluice.core.store.StoreContract;
 import dev.sluice.core.store.Verdict.Outcome;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
 class MemoryStoreTest extends StoreContract {
     private final MemoryStore store = new MemoryStore(NOW::get, 1000);
@@ -33,6 +35,24 @@ class MemoryStoreTest extends StoreContract {
 
         advance(MINUTE + SECOND);
         assertThat(IntStream.range(0, 1000).mapToObj(i -> ask("later" + i))).containsOnly(Outcome.FITS);
+    }
+
+    @Test
+    @Timeout(value = 30, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+    void threadsThatChargeCountersInEveryOrderGetExactlyTheLimit() {
+        Rule rule = Rule.of(new SlidingWindow(Rate.parse("50000/h"), 60));
+        List<Charge> charges = Stream.of("a", "b", "c")
+                .map(value -> new Charge(Counter.of(value), rule))
+                .toList();
+
+        long admitted = IntStream.range(0, 90_000)
+                .parallel()
+                .filter(i -> store.decide(
+                                List.of(charges.get(i % 3), charges.get((i + 1) % 3), charges.get((i + 2) % 3)))
+                        .admitted())
+                .count();
+
+        assertThat(admitted).isEqualTo(50_000);
     }
 
     private Outcome ask(String value) {

@@ -117,10 +117,15 @@ final class StaleRecorder implements GatewayFilter, Ordered {
                                     kept, copy.toByteArray(), directives.contains("public"), ageAtArrival));
                 }
             };
-            return super.writeWith(
-                    body instanceof Mono<? extends DataBuffer> whole
-                            ? whole.doOnNext(this::append).doOnSuccess(done -> keep.run())
-                            : Flux.from(body).doOnNext(this::append).doOnComplete(keep));
+            if (!(body instanceof Mono<? extends DataBuffer> whole)) {
+                return super.writeWith(Flux.from(body).doOnNext(this::append).doOnComplete(keep));
+            }
+            // As a plain value again, which the server sends in the quickest way.
+            return whole.flatMap(bytes -> {
+                append(bytes);
+                keep.run();
+                return super.writeWith(Mono.just(bytes));
+            });
         }
 
         private String headerLines() {

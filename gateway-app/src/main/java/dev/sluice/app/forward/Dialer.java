@@ -37,7 +37,6 @@ import reactor.netty.transport.TransportConnector;
 
 /** Opens connections to upstreams, with the proxy, TLS and wiretap that the stock client was configured with. */
 final class Dialer {
-    private static final int MAX_CHUNK_BYTES = 64 * 1024;
 
     private final HttpClient client;
     private final HttpClientProperties properties;
@@ -49,7 +48,8 @@ final class Dialer {
 
     Dialer(HttpClient client, HttpClientProperties properties, boolean http2) {
         // An upstream that stops reading an upload may still have sent its answer.
-        this.client = client.option(ChannelOption.AUTO_CLOSE, false);
+        this.client =
+                client.option(ChannelOption.AUTO_CLOSE, false).option(ChannelOption.RECVBUF_ALLOCATOR, new ReadSizes());
         this.properties = properties;
         Supplier<ProxyProvider> proxies = client.configuration().proxyProviderSupplier();
         this.proxy = proxies == null ? null : proxies.get();
@@ -109,7 +109,7 @@ final class Dialer {
             return Wire.http2(channel, maxHeaderBytes, properties.isCompression());
         }
         HttpDecoderConfig decoding =
-                new HttpDecoderConfig().setMaxChunkSize(MAX_CHUNK_BYTES).setMaxHeaderSize(maxHeaderBytes);
+                new HttpDecoderConfig().setMaxChunkSize(ReadSizes.LARGE_BYTES).setMaxHeaderSize(maxHeaderBytes);
         if (properties.getMaxInitialLineLength() != null) {
             decoding.setMaxInitialLineLength(
                     (int) properties.getMaxInitialLineLength().toBytes());
