@@ -47,6 +47,8 @@ final class PeerSuite {
 
     static void startUp() {
         try (Rig rig = new Rig()) {
+            // The launcher's first start records its class-data archive.
+            Rig.sluice("Sluice", rig.config()).close();
             Table table = new Table("Start to ready", "gateway", "seconds");
             for (int round = 0; round < STARTS; round++) {
                 for (Supplier<Contender> start :

@@ -18,7 +18,6 @@ import java.util.Map;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.commons.text.StringSubstitutor;
 import org.springframework.util.FileSystemUtils;
 
@@ -95,8 +94,7 @@ final class Rig implements AutoCloseable {
     static Contender sluice(String name, Config config, List<RedisProcess> stores) {
         List<String> launcher =
                 GatewayProcess.script(ONE_CORE + " " + System.getenv().getOrDefault("SLUICE_OPTS", ""));
-        // The first call records the class-data archive.
-        Processes.run(Stream.concat(launcher.stream(), Stream.of("--version")).toArray(String[]::new));
+
         long start = System.nanoTime();
         GatewayProcess gateway =
                 GatewayProcess.launch(launcher, GatewayProcess.write(config)).ready();
