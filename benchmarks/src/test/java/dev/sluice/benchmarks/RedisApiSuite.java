@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
@@ -26,7 +27,7 @@ import java.util.stream.Stream;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
-/** The Java API on Redis, beside a script call for each permit on one shared Lettuce connection. Both run in this JVM. */
+/** The Java API on Redis, beside a script call for each permit through Lettuce. All run in this JVM. */
 final class RedisApiSuite {
     private static final int CALLERS = 64;
     private static final int KEYS = 10_000;
@@ -48,41 +49,53 @@ final class RedisApiSuite {
                 RedisClient lettuce = RedisClient.create(redis.url())) {
             NamedLimit limit = limits.rate("calls", "user", new TokenBucket(Rate.parse(PER_SECOND + "/s"), PER_SECOND));
             Client sluice = key -> limit.tryAcquireAsync(key).thenApply(Permit::isGranted);
-            Client plain = scriptCaller(lettuce.connect().async());
+            List<Client> clients = List.of(sluice, scriptCaller(lettuce, 1), scriptCaller(lettuce, CALLERS));
 
             Table table = new Table(
                     "A permit on Redis: client + Redis, µs",
                     "callers",
                     "Sluice",
-                    "a script call each",
+                    "a call each, pipelined on one connection",
+                    "Sluice's share",
+                    "a call each, on " + CALLERS + " connections",
                     "Sluice's share");
             Map<String, Callers> rows = new LinkedHashMap<>();
             rows.put(CALLERS + " futures in flight", RedisApiSuite::futures);
             rows.put(CALLERS + " threads that block", threads(CALLERS));
             rows.put("one thread that blocks", threads(1));
             rows.forEach((name, callers) -> {
-                List<Supplier<Cost>> both = Stream.of(sluice, plain)
+                List<Supplier<Cost>> all = clients.stream()
                         .<Supplier<Cost>>map(client -> () -> measure(callers, client, redis))
                         .toList();
                 // The first rounds only warm the code.
-                Cost.inTurns(both);
-                List<Cost> costs = Cost.inTurns(both);
+                Cost.inTurns(all);
+                List<Cost> costs = Cost.inTurns(all);
+                double own = costs.get(0).total();
                 table.row(
                         name,
                         costs.get(0),
                         costs.get(1),
-                        costs.get(0).total() / costs.get(1).total());
+                        own / costs.get(1).total(),
+                        costs.get(2),
+                        own / costs.get(2).total());
             });
         }
         Cores.pin(ProcessHandle.current(), Cores.BOTH);
     }
 
-    private static Client scriptCaller(RedisAsyncCommands<String, String> commands) {
-        String digest = commands.scriptLoad(Rig.resource(Rig.PEER_SCRIPT))
+    private static Client scriptCaller(RedisClient lettuce, int connections) {
+        List<RedisAsyncCommands<String, String>> pool = Stream.generate(
+                        () -> lettuce.connect().async())
+                .limit(connections)
+                .toList();
+        String digest = pool.get(0)
+                .scriptLoad(Rig.resource(Rig.PEER_SCRIPT))
                 .toCompletableFuture()
                 .join();
         String rate = "" + PER_SECOND;
-        return key -> commands.<Boolean>evalsha(digest, ScriptOutputType.BOOLEAN, new String[] {key}, rate, rate)
+        AtomicInteger turn = new AtomicInteger();
+        return key -> pool.get(turn.getAndIncrement() % connections)
+                .<Boolean>evalsha(digest, ScriptOutputType.BOOLEAN, new String[] {key}, rate, rate)
                 .toCompletableFuture();
     }
 
