@@ -13,7 +13,7 @@ COPY --from=build /layers/dependencies/ ./
 COPY --from=build /layers/spring-boot-loader/ ./
 COPY --from=build /layers/snapshot-dependencies/ ./
 COPY --from=build /layers/application/ ./
-COPY scripts/sluice ./
+COPY --chmod=755 scripts/sluice ./
 # A number, because Kubernetes cannot verify runAsNonRoot for a name.
 USER 10001:10001
 EXPOSE 8080 8081

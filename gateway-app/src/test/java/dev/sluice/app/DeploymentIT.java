@@ -56,7 +56,8 @@ class DeploymentIT {
             FileSystemUtils.copyRecursively(layers.resolve(layer), IMAGE);
         }
         Files.copy(
-                GatewayProcess.ROOT.resolve(inDockerfile("COPY (scripts/\\S+)").get(0)),
+                GatewayProcess.ROOT.resolve(
+                        inDockerfile("COPY --chmod=755 (scripts/\\S+)").get(0)),
                 IMAGE.resolve("sluice"),
                 StandardCopyOption.COPY_ATTRIBUTES);
         // In the image the launcher cannot write beside the jar. This keeps it from doing so here, even as root.

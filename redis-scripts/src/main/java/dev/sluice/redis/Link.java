@@ -44,6 +44,7 @@ final class Link {
     private volatile int failedTag;
     private volatile LongConsumer latencies = nanos -> {};
     private long tends;
+    private CompletableFuture<Long> lastProbe = CompletableFuture.completedFuture(0L);
 
     Link(RedisSettings settings, Call.Context context, EventLoop loop, Consumer<Counter> slotFreed) {
         this.settings = settings;
@@ -51,7 +52,7 @@ final class Link {
         this.loop = loop;
         this.connector = new Connector(settings, loop);
         this.freedSlots = new FreedSlots(connector, context.keys(), slotFreed);
-        this.queueLine = new QueueLine(connector, loop, () -> submit(Census.probe(0)));
+        this.queueLine = new QueueLine(connector, loop, this::probe);
         this.leases = new Leases(this::submit, slotFreed);
         this.census = new Census(settings.expectedNodes());
     }
@@ -116,6 +117,15 @@ final class Link {
                 .join();
         batcher = null;
         connector.close();
+    }
+
+    /** Runs on the loop. One at a time, so that probes add nothing to the load of a Redis that is slow. */
+    private void probe() {
+        if (lastProbe.isDone()) {
+            Step.Hold probe = Census.probe(0);
+            lastProbe = probe.remaining();
+            submit(probe);
+        }
     }
 
     private void tend() {

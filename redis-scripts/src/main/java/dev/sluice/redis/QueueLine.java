@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The queues' own connection. The keeper opens it; it is dropped when it fails or the store's connection does. */
 final class QueueLine {
-    /** An acknowledgement may wait for a disk. */
+    /** For what a probe cannot notice: a fault of this connection alone, or of the queues' shard of a cluster. */
     private static final long TIMEOUT_SECONDS = 5;
 
     private static final long SUSPICIOUS_MILLIS = 25;

@@ -102,8 +102,8 @@ class DifferentialTest {
 
     @Provide
     Arbitrary<List<Rule>> rules() {
-        Arbitrary<Period> periods =
-                Arbitraries.of("10ms", "s", "7s", "min", "day", "week", "month").map(Period::parse);
+        Arbitrary<Period> periods = Arbitraries.of("10ms", "s", "7s", "min", "day", "6day", "week", "month")
+                .map(Period::parse);
         Arbitrary<Long> units = Arbitraries.of(1L, 1L, 1L, 1000L, 99_999_989L);
         Arbitrary<Integer> small = Arbitraries.integers().between(1, 7);
         return Combinators.combine(

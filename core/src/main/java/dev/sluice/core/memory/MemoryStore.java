@@ -15,7 +15,6 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps counters in this process. Past its bound on keys, a new key is {@link Outcome#UNAVAILABLE}. */
@@ -24,14 +23,13 @@ public final class MemoryStore implements Store {
 
     private final MicroClock clock;
     private final Meters meters;
-    /** Each guards the counters whose hash ends in its number, so that a set of locks is the bits of one long. */
-    private final Object[] locks = Stream.generate(Object::new).limit(Long.SIZE).toArray();
+    private final CounterLocks locks = new CounterLocks();
 
     private final List<Consumer<Counter>> slotListeners = new CopyOnWriteArrayList<>();
 
     public MemoryStore(MicroClock clock, int maxKeys) {
         this.clock = clock;
-        this.meters = new Meters(maxKeys);
+        this.meters = new Meters(maxKeys, clock, locks);
     }
 
     @Override
@@ -46,25 +44,10 @@ public final class MemoryStore implements Store {
 
     /** As {@link #charge}, for callers that have no use for a future. */
     public Decision decide(List<Charge> charges) {
-        long needed = 0;
         for (Charge charge : charges) {
-            needed |= 1L << lockNumber(charge);
+            meters.makeRoomFor(charge.counter());
         }
-        return decideUnder(needed, charges);
-    }
-
-    private static int lockNumber(Charge charge) {
-        return (int) charge.counter().low() & (Long.SIZE - 1);
-    }
-
-    /** Takes the locks lowest first, so that two requests cannot wait for each other. */
-    private Decision decideUnder(long needed, List<Charge> charges) {
-        if (needed == 0) {
-            return decideLocked(charges);
-        }
-        synchronized (locks[Long.numberOfTrailingZeros(needed)]) {
-            return decideUnder(needed & (needed - 1), charges);
-        }
+        return locks.holding(charges, () -> decideLocked(charges));
     }
 
     private Decision decideLocked(List<Charge> charges) {
@@ -122,7 +105,7 @@ public final class MemoryStore implements Store {
 
     private void giveBack(Charge charge, Receipt receipt) {
         boolean slot = charge.rule().takesSlot();
-        synchronized (locks[lockNumber(charge)]) {
+        synchronized (locks.of(charge.counter())) {
             long now = clock.nowMicros();
             Meter meter = meters.read(charge, now);
             // After a step back of the clock, a receipt's times no longer match the meter's.

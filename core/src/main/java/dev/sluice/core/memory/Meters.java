@@ -2,6 +2,7 @@ package dev.sluice.core.memory;
 
 import dev.sluice.core.store.Charge;
 import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.MicroClock;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.Map;
@@ -10,7 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The meters of a bounded number of counters. Only expired ones are dropped, so a flood of new keys cannot reset an
- * active caller's count. The caller holds a counter's lock; threads that add keys at once may pass the bound by one each.
+ * active caller's count. To read, write or remove a counter, hold its lock. Requests that add keys at the same moment
+ * may together pass the bound.
  */
 final class Meters {
     /** More than one for each insertion, so that sweeping outruns growth. */
@@ -24,10 +26,22 @@ final class Meters {
     private final Map<Counter, Meter> meters = new ConcurrentHashMap<>();
 
     private final int maxKeys;
+    private final MicroClock clock;
+    private final CounterLocks locks;
     private Iterator<Map.Entry<Counter, Meter>> sweep = Collections.emptyIterator();
 
-    Meters(int maxKeys) {
+    Meters(int maxKeys, MicroClock clock, CounterLocks locks) {
         this.maxKeys = maxKeys;
+        this.clock = clock;
+        this.locks = locks;
+    }
+
+    /** Drops some expired meters if this counter is new. It takes their locks, so the caller must hold none. */
+    void makeRoomFor(Counter counter) {
+        int size = meters.size();
+        if ((size >= maxKeys || size > NOT_WORTH_SWEEPING) && !meters.containsKey(counter)) {
+            sweep(size >= maxKeys ? SWEPT_WHEN_FULL : SWEPT_PER_INSERT);
+        }
     }
 
     /** The counter's meter at this time, or null if it is new and there is no room for it. */
@@ -35,11 +49,7 @@ final class Meters {
     Meter read(Charge charge, long now) {
         Meter stored = meters.get(charge.counter());
         if (stored == null) {
-            if (meters.size() >= maxKeys) {
-                sweep(SWEPT_WHEN_FULL, now);
-            } else if (meters.size() > NOT_WORTH_SWEEPING) {
-                sweep(SWEPT_PER_INSERT, now);
-            }
+
             return meters.size() < maxKeys ? Meter.fresh(now, charge.rule()) : null;
         }
         if (hasExpired(stored, now)) {
@@ -62,15 +72,18 @@ final class Meters {
         meters.remove(counter);
     }
 
-    private synchronized void sweep(int count, long now) {
+    private synchronized void sweep(int count) {
+        long now = clock.nowMicros();
         if (!sweep.hasNext()) {
             sweep = meters.entrySet().iterator();
         }
         for (int i = 0; i < count && sweep.hasNext(); i++) {
             Map.Entry<Counter, Meter> seen = sweep.next();
             if (hasExpired(seen.getValue(), now)) {
-                // Unless another thread has charged it since.
-                meters.remove(seen.getKey(), seen.getValue());
+                // A request may be reading it at an earlier time, or have charged it since.
+                synchronized (locks.of(seen.getKey())) {
+                    meters.remove(seen.getKey(), seen.getValue());
+                }
             }
         }
     }

@@ -6,7 +6,7 @@ import io.netty.buffer.ByteBufAllocatorMetric;
 import io.netty.buffer.ByteBufAllocatorMetricProvider;
 import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.util.UncheckedBooleanSupplier;
-import org.springframework.asm.Handle;
+import io.netty.util.internal.PlatformDependent;
 
 /**
  * How much is read from an upstream at once. Large reads halve the cost of a large download, but a slow client keeps
@@ -17,7 +17,7 @@ final class ReadSizes extends AdaptiveRecvByteBufAllocator {
 
     private static final ByteBufAllocatorMetric BUFFERS =
             ((ByteBufAllocatorMetricProvider) ByteBufAllocator.DEFAULT).metric();
-    private static final long LITTLE_MEMORY_BYTES = Runtime.getRuntime().maxMemory() / 8;
+    private static final long LITTLE_MEMORY_BYTES = PlatformDependent.maxDirectMemory() / 8;
     private static final int READS_IN_A_ROW = 16;
 
     ReadSizes() {
