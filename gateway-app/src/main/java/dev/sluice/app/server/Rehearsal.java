@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
 
 import dev.sluice.app.routing.RouteIndex;
-import dev.sluice.filters.config.GatewayKeys;
 import dev.sluice.filters.config.RawConfig;
 import dev.sluice.filters.route.ConfiguredRoutes;
 import dev.sluice.filters.route.RouteBuilder;
@@ -12,20 +11,14 @@ import io.netty.util.NetUtil;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.net.Socket;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.UUID;
-import java.util.function.BiConsumer;
+import java.util.function.IntFunction;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.cloud.gateway.handler.FilteringWebHandler;
-import org.springframework.cloud.gateway.route.Route;
-import org.springframework.core.env.AbstractEnvironment;
-import org.springframework.core.env.ConfigurableEnvironment;
-import org.springframework.core.env.MapPropertySource;
 import org.springframework.http.codec.ServerCodecConfigurer;
 import org.springframework.http.server.reactive.ReactorHttpHandlerAdapter;
 import org.springframework.web.server.WebFilter;
@@ -35,12 +28,13 @@ import reactor.netty.DisposableServer;
 import reactor.netty.http.server.HttpServer;
 
 /**
- * Sends requests through a limit, a breaker and forwarding before the node reports ready, so that the first callers do
- * not wait for classes to load. It uses routes of its own on a loopback port of its own, and touches no upstream.
+ * Sends requests through a limit, a breaker, forwarding and a fallback before the node reports ready, so that neither
+ * the first callers nor the first failure wait for classes to load. It uses routes and loopback ports of its own.
  */
 final class Rehearsal {
     private static final Logger LOG = LoggerFactory.getLogger(Rehearsal.class);
     private static final int REQUESTS = 20;
+    private static final int FAILING_REQUESTS = 4;
     private static final Duration PATIENCE = Duration.ofSeconds(20);
 
     private final RouteBuilder builder;
@@ -60,8 +54,7 @@ final class Rehearsal {
         this.webFilters = webFilters;
     }
 
-    /** The given filters follow the limit; a request that they send to /back is answered there. */
-    void run(List<String> filters) {
+    void run(RehearsalRoutes plan) {
         WebHandler routes = exchange -> index.find(exchange).flatMap(route -> {
             exchange.getAttributes().put(GATEWAY_ROUTE_ATTR, route);
             return handler.handle(exchange);
@@ -74,12 +67,18 @@ final class Rehearsal {
                 .port(0)
                 .handle(new ReactorHttpHandlerAdapter(stage))
                 .bindNow();
-        try {
-            index = new RouteIndex(
-                    routes(NetUtil.toSocketAddressString(loopback.getHostAddress(), server.port()), filters), "");
-            String head = " /front HTTP/1.1\r\nHost: rehearsal\r\nConnection: close\r\n";
-            for (int i = 0; i < REQUESTS; i++) {
-                send(i % 2 == 0 ? "GET" + head + "\r\n" : "POST" + head + "Content-Length: 2\r\n\r\n{}", server.port());
+        try (ServerSocket silent = new ServerSocket(0, FAILING_REQUESTS, loopback)) {
+            IntFunction<String> address = port -> NetUtil.toSocketAddressString(loopback.getHostAddress(), port);
+            RawConfig config =
+                    plan.config(address.apply(server.port()), address.apply(silent.getLocalPort()), REQUESTS * 3 / 4);
+            index = new RouteIndex(new ConfiguredRoutes(builder, Flux::empty, event -> {}, config).configured(), "");
+            String head = " HTTP/1.1\r\nHost: rehearsal\r\nConnection: close\r\n";
+            for (int i = 0; i < REQUESTS / 2; i++) {
+                send("GET " + RehearsalRoutes.USUAL + head + "\r\n", server.port());
+                send("POST " + RehearsalRoutes.USUAL + head + "Content-Length: 2\r\n\r\n{}", server.port());
+            }
+            for (int i = 0; i < FAILING_REQUESTS; i++) {
+                send("GET " + RehearsalRoutes.FAILING + head + "\r\n", server.port());
             }
         } catch (IOException e) {
             LOG.warn("The request path could not be warmed up: {}", e.toString());
@@ -94,24 +93,5 @@ final class Rehearsal {
             socket.getOutputStream().write(request.getBytes(US_ASCII));
             socket.getInputStream().transferTo(OutputStream.nullOutputStream());
         }
-    }
-
-    private List<Route> routes(String address, List<String> filters) {
-        String id = "rehearsal-" + UUID.randomUUID();
-        Map<String, Object> routes = new HashMap<>();
-        BiConsumer<String, String> set = (key, value) -> routes.put(GatewayKeys.ROUTES + key, value);
-        set.accept("[0].id", id);
-        set.accept("[0].uri", "http://" + address);
-        set.accept("[0].predicates[0]", "Path=/front");
-        set.accept("[0].filters[0]", "RateLimit=" + REQUESTS * 3 / 4 + "/2s");
-        for (int i = 0; i < filters.size(); i++) {
-            set.accept("[0].filters[" + (i + 1) + "]", filters.get(i));
-        }
-        set.accept("[1].id", id + "-back");
-        set.accept("[1].uri", "no://op");
-        set.accept("[1].filters[0]", "SetStatus=200");
-        ConfigurableEnvironment environment = new AbstractEnvironment() {};
-        environment.getPropertySources().addFirst(new MapPropertySource("rehearsal", routes));
-        return new ConfiguredRoutes(builder, Flux::empty, event -> {}, new RawConfig(environment)).configured();
     }
 }

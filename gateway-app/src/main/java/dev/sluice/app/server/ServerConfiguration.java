@@ -101,20 +101,11 @@ public class ServerConfiguration {
             HttpClientProperties upstreams,
             ApplicationEventPublisher events) {
         return arguments -> {
-            new Rehearsal(builder, handler, List.of(edge, clients), codecs).run(ending(settings, upstreams));
+            new Rehearsal(builder, handler, List.of(edge, clients), codecs)
+                    .run(RehearsalRoutes.of(settings, upstreams));
             // So that the meters of the rehearsal's routes are dropped.
             events.publishEvent(new RefreshRoutesEvent(this));
         };
-    }
-
-    /** Behind an outbound proxy nothing is forwarded, since the proxy's loopback is not this node's. */
-    private static List<String> ending(Settings settings, HttpClientProperties upstreams) {
-        if (settings.decide() != null) {
-            return List.of();
-        }
-        return List.of(
-                "CircuitBreaker",
-                StringUtils.hasText(upstreams.getProxy().getHost()) ? "Respond=200" : "SetPath=/back");
     }
 
     @Bean
