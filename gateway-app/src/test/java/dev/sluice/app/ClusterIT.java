@@ -219,8 +219,12 @@ class ClusterIT {
         // A node that is still loading classes would start its downloads late, and the other's would run ahead.
         Http.all(IntStream.range(0, 6)
                 .mapToObj(i -> node(i / 5).download("/files", "User", "warm" + i, "Do-Size", "300000")));
-        long start = System.nanoTime();
         String expected = Payload.digest(3 * MEGABYTE);
+        // The burst goes to whoever comes first, so it is spent beforehand: what is shared is the rate.
+        A.http()
+                .download("/files", "User", "alice", "Do-Size", "400000", "Do-Header", "Content-Length: 400000")
+                .join();
+        long start = System.nanoTime();
         // Five on one node and one on the other: fair to connections, not to nodes.
         List<Double> seconds = Http.all(IntStream.range(0, 6)
                 .mapToObj(i -> node(i / 5)

@@ -92,6 +92,7 @@ class DashboardIT {
         awaitText("store", "Redis, 1 node");
         awaitText("breakers", "stock open 100 % of 10");
         awaitText("callers", MARKUP);
+        awaitText("callers", "••••cdef");
         assertThat(text("callers")).contains("203.0.113.9", "••••cdef").doesNotContain(API_KEY);
         assertThat(browser.findElements(By.tagName("img"))).isEmpty();
         Processes.sleep(2500);

@@ -82,7 +82,9 @@ public final class BandwidthFilter implements GatewayFilter, Ordered {
         RequestState state = RequestState.of(exchange);
         ServerWebExchange throttled = exchange;
         if (direction != Direction.DOWNLOAD && state.hasBody(exchange.getRequest())) {
-            throttled = Bodies.change(throttled, Throttle.start(demand, UPLOAD, allowances, state)::pace);
+            Throttle upload = Throttle.start(demand, UPLOAD, allowances, state);
+            long length = exchange.getRequest().getHeaders().getContentLength();
+            throttled = Bodies.change(throttled, body -> upload.pace(body, length));
         }
         if (direction != Direction.UPLOAD) {
             throttled = throttled
@@ -107,18 +109,21 @@ public final class BandwidthFilter implements GatewayFilter, Ordered {
         @Override
         public Mono<Void> writeWith(Publisher<? extends DataBuffer> body) {
             if (!(body instanceof Mono<? extends DataBuffer> whole)) {
-                return super.writeWith(throttle.pace(Flux.from(body)));
+                return super.writeWith(
+                        throttle.pace(Flux.from(body), getHeaders().getContentLength()));
             }
             // A body that is already paid for keeps its single write, and a refusal is not made to wait.
             return whole.flatMap(bytes -> isRefusal() || throttle.trySpend(bytes.readableByteCount())
                     ? super.writeWith(Mono.just(bytes))
-                    : super.writeWith(throttle.pace(Flux.just(bytes))));
+                    : super.writeWith(throttle.pace(Flux.just(bytes), bytes.readableByteCount())));
         }
 
         @Override
         public Mono<Void> writeAndFlushWith(Publisher<? extends Publisher<? extends DataBuffer>> body) {
-            return super.writeAndFlushWith(
-                    throttle.pace(Flux.from(body).concatMap(Flux::from, 0)).map(Mono::just));
+            return super.writeAndFlushWith(throttle.pace(
+                            Flux.from(body).concatMap(Flux::from, 0),
+                            getHeaders().getContentLength())
+                    .map(Mono::just));
         }
 
         private boolean isRefusal() {

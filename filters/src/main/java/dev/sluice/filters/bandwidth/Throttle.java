@@ -25,11 +25,13 @@ import reactor.core.publisher.MonoSink;
 
 /**
  * Paces one body. It reserves bytes from a token bucket, one grant at a time, so transfers under one key take turns
- * and get equal shares wherever they run. A grant is never more than a twentieth of a second's worth, and starts
- * small, so that a short body does not hold up others for bytes that it will not use.
+ * and get equal shares wherever they run. A grant is never more than a twentieth of a second's worth, nor more than
+ * is left of the body. Where that is unknown, grants start small, so that a short body does not hold up others for bytes
+ * that it will not use, and grow fast, since each small one is a turn at less than an equal share.
  */
 final class Throttle {
     private static final long MAX_GRANT_MICROS = 50_000;
+    private static final int GROWTH = 8;
 
     private final Limit.Demand demand;
     private final Counter counter;
@@ -69,9 +71,15 @@ final class Throttle {
         return throttle;
     }
 
-    Flux<DataBuffer> pace(Flux<? extends DataBuffer> body) {
+    /** The length is negative if it is not known. */
+    Flux<DataBuffer> pace(Flux<? extends DataBuffer> body, long length) {
+        AtomicLong toCome = new AtomicLong(length);
         return body.<DataBuffer>concatMap(
-                        part -> trySpend(part.readableByteCount()) ? Mono.just(part) : inPieces(part), 0)
+                        part -> {
+                            long after = toCome.addAndGet(-part.readableByteCount());
+                            return trySpend(part.readableByteCount()) ? Mono.just(part) : inPieces(part, after);
+                        },
+                        0)
                 .doOnDiscard(DataBuffer.class, DataBufferUtils::release);
     }
 
@@ -88,9 +96,13 @@ final class Throttle {
         return credit.get() >= wanted ? credit.get() : credit.addAndGet(allowance.take(wanted - credit.get()));
     }
 
-    private Flux<DataBuffer> inPieces(DataBuffer part) {
-        Mono<DataBuffer> piece = Mono.defer(() ->
-                        available(part.readableByteCount()) > 0 ? Mono.empty() : nextGrant(part.readableByteCount()))
+    private Flux<DataBuffer> inPieces(DataBuffer part, long bytesAfter) {
+        Mono<DataBuffer> piece = Mono.defer(() -> available(part.readableByteCount()) > 0
+                        ? Mono.empty()
+                        : nextGrant(
+                                bytesAfter < 0
+                                        ? Math.max(part.readableByteCount(), GROWTH * granted)
+                                        : part.readableByteCount() + bytesAfter))
                 .then(Mono.fromSupplier(() -> {
                     int length = (int) Math.min(credit.get(), part.readableByteCount());
                     credit.addAndGet(-length);
@@ -100,8 +112,8 @@ final class Throttle {
                 () -> part, whole -> piece.repeat(() -> whole.readableByteCount() > 0), DataBufferUtils::release);
     }
 
-    private Mono<Void> nextGrant(int needed) {
-        long bytes = Math.min(maxGrant, Math.max(Math.max(needed, granted), allowance.claimHeadroom()));
+    private Mono<Void> nextGrant(long wanted) {
+        long bytes = Math.min(maxGrant, Math.max(wanted, allowance.claimHeadroom()));
         return Mono.create(sink -> store.charge(List.of(new Charge(counter, rule.withCost(bytes))))
                 .thenAcceptAsync(decision -> await(decision.verdicts().get(0), bytes, sink), state.loop()));
     }
