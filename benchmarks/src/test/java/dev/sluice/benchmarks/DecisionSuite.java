@@ -8,7 +8,6 @@ import java.util.function.BiConsumer;
 /** What Sluice spends on another proxy's question, beside what it spends on forwarding the same request. */
 final class DecisionSuite {
     private static final String EXAMPLES = "examples/decision-mode/";
-    private static final Load REQUEST = Load.of("/open/item");
     private static final Load QUESTION = Load.of("/")
             .withHeaders(
                     "X-Forwarded-For: 192.0.2.1",
@@ -33,7 +32,8 @@ final class DecisionSuite {
                     "127.0.0.1:" + rig.upstreamPort());
             Table table = new Table("Decision mode", "Sluice", "Sluice + Redis, µs", "requests a second");
             BiConsumer<String, Cost> row = (name, cost) -> table.row(name, cost, Math.round(cost.perSecond()));
-            row.accept("forwards the request itself", forwarder.warmed(REQUEST).median(REQUEST));
+            row.accept(
+                    "forwards the request itself", forwarder.warmed(Load.USUAL).median(Load.USUAL));
             row.accept(
                     "is asked by the load generator", decider.warmed(QUESTION).median(QUESTION));
             try (ProxyProcess nginx = ProxyProcess.nginx(EXAMPLES + "nginx.conf", "127.0.0.1:8000", addresses)) {
@@ -48,7 +48,7 @@ final class DecisionSuite {
     /** The proxy shares Sluice's core, as a sidecar would, and its own CPU is not counted. */
     private static Cost behind(ProxyProcess proxy, Contender decider) {
         Cores.pin(proxy.handle(), Cores.GATEWAY);
-        Work throughProxy = (origin, seconds) -> REQUEST.send(proxy.url(), seconds);
+        Work throughProxy = (origin, seconds) -> Load.USUAL.send(proxy.url(), seconds);
         return decider.rewarmed(throughProxy).median(throughProxy);
     }
 }

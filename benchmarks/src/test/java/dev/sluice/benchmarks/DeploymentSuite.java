@@ -12,7 +12,6 @@ import java.util.function.Function;
 
 /** The usual route where the gateway or its Redis is set up differently. */
 final class DeploymentSuite {
-    private static final Load USUAL = Load.of("/open/item");
 
     private DeploymentSuite() {}
 
@@ -35,8 +34,8 @@ final class DeploymentSuite {
             List<Contender> all = new ArrayList<>(List.of(Rig.sluice("the usual route alone", rig.config())));
             rows.keySet().removeIf(name -> !Rig.isPicked(name));
             rows.forEach((name, start) -> all.add(start.apply(name)));
-            all.forEach(each -> each.warmed(USUAL));
-            PeerSuite.compare("Deployments", all, USUAL);
+            all.forEach(each -> each.warmed(Load.USUAL));
+            PeerSuite.compare("Deployments", all, Load.USUAL);
             all.forEach(Contender::close);
         }
     }

@@ -20,7 +20,6 @@ import java.util.stream.IntStream;
 
 /** Each feature beside the usual route, in one process that serves them all. */
 final class FeatureSuite {
-    private static final Load USUAL = Load.of("/open/item");
     private static final String KEYED = "key: 'header:X-Key', rate: ";
 
     private final Config config;
@@ -103,12 +102,13 @@ final class FeatureSuite {
 
     private void measure() {
         try (Contender sluice = Rig.sluice("Sluice", config)) {
-            sluice.warmed(USUAL);
+            sluice.warmed(Load.USUAL);
             Table table = new Table(
                     "Features: gateway + Redis, µs", "route", "its cost", "the usual route beside it", "times that");
             rows.forEach((name, load) -> {
                 sluice.rewarmed(load);
-                List<Cost> costs = Cost.inTurns(List.of(() -> sluice.measure(load, 2), () -> sluice.measure(USUAL, 2)));
+                List<Cost> costs =
+                        Cost.inTurns(List.of(() -> sluice.measure(load, 2), () -> sluice.measure(Load.USUAL, 2)));
                 table.row(
                         name,
                         costs.get(0),

@@ -7,7 +7,6 @@ import java.util.Map;
 
 /** The usual route under small and large inputs, beside Traefik under the same. */
 final class InputSuite {
-    private static final Load USUAL = Load.of("/open/item");
     private static final Load UPLOAD = Load.of("/open/upload");
     private static final String[] BROWSER = {
         "User-Agent: Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36",
@@ -35,7 +34,7 @@ final class InputSuite {
                 Contender sluice =
                         Rig.sluice("Sluice", rig.config().routeTo("socket", rig.echoUrl(), Rig.LIMIT, Rig.BREAKER));
                 Contender traefik = rig.traefik()) {
-            sluice.warmed(USUAL);
+            sluice.warmed(Load.USUAL);
             Cores.pin(traefik.process(), Cores.GATEWAY);
             loads(rig).forEach((name, load) -> suite.compare(name, load, sluice, traefik));
             suite.compare("a WebSocket frame and its echo", new EchoLoad(), sluice, traefik);
@@ -45,7 +44,7 @@ final class InputSuite {
                         "{certificate: '" + pem.certificate() + "', certificate-private-key: '" + pem.key() + "'}";
                 try (Contender secure = Rig.sluice("Sluice", rig.config().set("server.ssl", keys))
                         .overTls()) {
-                    suite.compare("TLS to clients", USUAL, secure.warmed(USUAL), traefik.overTls());
+                    suite.compare("TLS to clients", Load.USUAL, secure.warmed(Load.USUAL), traefik.overTls());
                 }
             }
         }
@@ -53,19 +52,19 @@ final class InputSuite {
 
     private static Map<String, Load> loads(Rig rig) {
         Map<String, Load> rows = new LinkedHashMap<>();
-        rows.put("the usual request", USUAL);
-        rows.put("one hot key", USUAL.withKeys(1));
-        rows.put("browser-sized headers", USUAL.withHeaders(BROWSER));
+        rows.put("the usual request", Load.USUAL);
+        rows.put("one hot key", Load.USUAL.withKeys(1));
+        rows.put("browser-sized headers", Load.USUAL.withHeaders(BROWSER));
         rows.put("POST of 1 KB", UPLOAD.posting(1024));
         rows.put("POST of 100 KB", UPLOAD.posting(100 * 1024));
         rows.put("1 KB responses", Load.of("/open" + rig.sized(1024)));
         rows.put("100 KB responses", Load.of("/open" + rig.sized(100 * 1024)));
         rows.put("1 MB responses", Load.of("/open" + rig.sized(1 << 20)));
         rows.put("100 MB responses", Load.of("/open" + rig.sized(100 << 20)).withConnections(2));
-        rows.put("16 connections", USUAL.withConnections(16));
-        rows.put("1,000 connections", USUAL.withConnections(1000));
-        rows.put("9,000 connections", USUAL.withConnections(9000));
-        rows.put("a million keys", USUAL.withKeys(1_000_000));
+        rows.put("16 connections", Load.USUAL.withConnections(16));
+        rows.put("1,000 connections", Load.USUAL.withConnections(1000));
+        rows.put("9,000 connections", Load.USUAL.withConnections(9000));
+        rows.put("a million keys", Load.USUAL.withKeys(1_000_000));
         return rows;
     }
 

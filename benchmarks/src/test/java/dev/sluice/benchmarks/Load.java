@@ -18,6 +18,9 @@ import java.util.stream.Stream;
  */
 record Load(String path, int keys, int connections, int postBytes, List<String> headers, boolean refused, Path tokens)
         implements Work {
+    /** The request that every comparison starts from, on the route that every contender has. */
+    static final Load USUAL = of("/open/item");
+
     static Load of(String path) {
         return new Load(path, 10_000, 64, 0, List.of("X-Key: KEY"), false, null);
     }

@@ -9,7 +9,6 @@ import java.util.stream.Stream;
 
 /** Sluice beside its peers, each with a Redis limit and, where it has one, a breaker. Rounds take turns. */
 final class PeerSuite {
-    private static final Load ADMITTED = Load.of("/open/item");
     private static final Load FLOOD = Load.of("/tight/item").withKeys(1).allRefused();
     private static final int STARTS = 5;
     private static final int SECONDS_A_ROUND = 4;
@@ -23,10 +22,10 @@ final class PeerSuite {
                 Contender traefik = rig.traefik();
                 Contender nginx = rig.nginxWithLua()) {
             List<Contender> all = List.of(sluice, stock, traefik, nginx);
-            Stream.of(sluice, stock).forEach(jvm -> jvm.warmed(ADMITTED, FLOOD));
+            Stream.of(sluice, stock).forEach(jvm -> jvm.warmed(Load.USUAL, FLOOD));
             all.forEach(each -> Cores.pin(each.process(), Cores.GATEWAY));
 
-            Map<Contender, Cost> admitted = compare("Admitted requests, 10,000 keys", all, ADMITTED);
+            Map<Contender, Cost> admitted = compare("Admitted requests, 10,000 keys", all, Load.USUAL);
             CostChart.draw(admitted);
             Table footprint = new Table("Memory", "gateway", "resident after load, MB");
             all.forEach(each -> footprint.row(each.name(), Cores.residentMegabytes(each.process())));
@@ -38,10 +37,10 @@ final class PeerSuite {
                     sluice.stores().get(0).scriptCalls() - callsBefore, flooded);
             latency(all, admitted.get(traefik).perSecond() / 2);
 
-            sluice.measure(ADMITTED, 60);
+            sluice.measure(Load.USUAL, 60);
             System.out.printf(
                     "%nAfter a minute of load, which fills every slice of every window: %s µs.%n",
-                    sluice.median(ADMITTED));
+                    sluice.median(Load.USUAL));
         }
     }
 
@@ -89,11 +88,11 @@ final class PeerSuite {
                 "p99 ms",
                 "not answered with 200");
         // The generator's own code is compiled during this first run.
-        new FixedRate(contenders.get(0).port(), ADMITTED.path())
+        new FixedRate(contenders.get(0).port(), Load.USUAL.path())
                 .run(perSecond, 10)
                 .join();
         for (Contender each : contenders) {
-            FixedRate generator = new FixedRate(each.port(), ADMITTED.path());
+            FixedRate generator = new FixedRate(each.port(), Load.USUAL.path());
             generator.run(perSecond, 4).join();
             FixedRate.Result result = generator.run(perSecond, 10).join();
             table.row(

@@ -130,7 +130,7 @@ final class QueueSuite {
                                 .route("orders", rateLimit(QUEUED + "key: route, rate: 1/day"))
                                 .route("idle", rateLimit(QUEUED + "key: 'header:X-Key', rate: 1/day")),
                         List.of(redis))) {
-            Load forwarded = Load.of("/open/item").posting(200);
+            Load forwarded = Load.USUAL.posting(200);
             Load accepted = Load.of("/orders/item").posting(200);
             sluice.warmed(forwarded, accepted);
             Table table = new Table("Queueing a POST of 200 bytes", "request", "gateway µs", "Redis µs", "total µs");

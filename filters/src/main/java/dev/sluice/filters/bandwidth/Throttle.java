@@ -25,9 +25,7 @@ import reactor.core.publisher.MonoSink;
 
 /**
  * Paces one body. It reserves bytes from a token bucket, one grant at a time, so transfers under one key take turns
- * and get equal shares wherever they run. A grant is never more than a twentieth of a second's worth, nor more than
- * is left of the body. Where that is unknown, grants start small, so that a short body does not hold up others for bytes
- * that it will not use, and grow fast, since each small one is a turn at less than an equal share.
+ * and get equal shares wherever they run. A grant is at most a twentieth of a second's worth.
  */
 final class Throttle {
     private static final long MAX_GRANT_MICROS = 50_000;
@@ -99,10 +97,7 @@ final class Throttle {
     private Flux<DataBuffer> inPieces(DataBuffer part, long bytesAfter) {
         Mono<DataBuffer> piece = Mono.defer(() -> available(part.readableByteCount()) > 0
                         ? Mono.empty()
-                        : nextGrant(
-                                bytesAfter < 0
-                                        ? Math.max(part.readableByteCount(), GROWTH * granted)
-                                        : part.readableByteCount() + bytesAfter))
+                        : nextGrant(wanted(part.readableByteCount(), bytesAfter)))
                 .then(Mono.fromSupplier(() -> {
                     int length = (int) Math.min(credit.get(), part.readableByteCount());
                     credit.addAndGet(-length);
@@ -110,6 +105,14 @@ final class Throttle {
                 }));
         return Flux.using(
                 () -> part, whole -> piece.repeat(() -> whole.readableByteCount() > 0), DataBufferUtils::release);
+    }
+
+    /**
+     * What is left of the body. Where that is unknown, grants start small, so that a short body does not hold up others
+     * for bytes that it will not use, and grow fast, since each small one is a turn at less than an equal share.
+     */
+    private long wanted(int bytesHere, long bytesAfter) {
+        return bytesAfter < 0 ? Math.max(bytesHere, GROWTH * granted) : bytesHere + bytesAfter;
     }
 
     private Mono<Void> nextGrant(long wanted) {

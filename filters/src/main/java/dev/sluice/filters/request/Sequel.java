@@ -1,6 +1,7 @@
 package dev.sluice.filters.request;
 
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Subscription;
 import reactor.core.CoreSubscriber;
@@ -20,6 +21,15 @@ public final class Sequel extends Mono<Void> {
     /** The function is given the first step's error, or null if it completed. */
     public static Mono<Void> of(Mono<Void> first, Function<@Nullable Throwable, Mono<Void>> next) {
         return new Sequel(first, next);
+    }
+
+    /** Takes the step now, and turns its exception into the error that deferring would have given. */
+    public static Mono<Void> now(Supplier<Mono<Void>> step) {
+        try {
+            return step.get();
+        } catch (RuntimeException e) {
+            return Mono.error(e);
+        }
     }
 
     @Override
@@ -91,13 +101,7 @@ public final class Sequel extends Mono<Void> {
 
         private void goOn(@Nullable Throwable error) {
             inSecond = true;
-            Mono<Void> second;
-            try {
-                second = next.apply(error);
-            } catch (RuntimeException e) {
-                second = Mono.error(e);
-            }
-            second.subscribe(this);
+            now(() -> next.apply(error)).subscribe(this);
         }
     }
 }

@@ -1,8 +1,6 @@
 package dev.sluice.app.routing;
 
-import java.util.function.Supplier;
 import org.springframework.cloud.gateway.filter.GlobalFilter;
-import reactor.core.publisher.Mono;
 
 /** What chains of filters need to know to call the next filter at once, without a deferring operator between. */
 public final class Links {
@@ -15,14 +13,5 @@ public final class Links {
     public static boolean subscribesAtOnce(Class<?> filter) {
         return filter.getName().startsWith("dev.sluice.")
                 || filter.getPackageName().equals(GlobalFilter.class.getPackageName());
-    }
-
-    /** Takes the step now, and turns its exception into the error that deferring would have given. */
-    public static Mono<Void> now(Supplier<Mono<Void>> step) {
-        try {
-            return step.get();
-        } catch (RuntimeException e) {
-            return Mono.error(e);
-        }
     }
 }

@@ -46,14 +46,14 @@ final class Front extends HttpWebHandlerAdapter {
     }
 
     private static WebFilterChain link(List<WebFilter> filters, WebHandler routes) {
-        WebFilterChain chain = exchange -> Links.now(() -> routes.handle(exchange));
+        WebFilterChain chain = exchange -> Sequel.now(() -> routes.handle(exchange));
         for (int i = filters.size() - 1; i >= 0; i--) {
             WebFilter filter = filters.get(i);
             WebFilterChain next = chain;
             WebFilterChain rest = Links.subscribesAtOnce(filter.getClass())
                     ? next
                     : exchange -> Mono.defer(() -> next.filter(exchange));
-            chain = exchange -> Links.now(() -> filter.filter(exchange, rest));
+            chain = exchange -> Sequel.now(() -> filter.filter(exchange, rest));
         }
         return chain;
     }
