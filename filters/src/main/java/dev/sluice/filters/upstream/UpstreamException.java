@@ -32,7 +32,7 @@ public final class UpstreamException extends Rejection {
     }
 
     /** Whether it is certain that no byte of the request reached the upstream. */
-    boolean isBeforeSending() {
+    public boolean isBeforeSending() {
         Throwable cause = getCause();
         return cause instanceof ConnectException
                 || cause instanceof UnknownHostException
