@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.filters.config.ConfigException;
-import dev.sluice.filters.config.Settings;
+import dev.sluice.filters.config.StoreSettings;
 import dev.sluice.redis.RedisSettings;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.SslOptions;
@@ -24,7 +24,7 @@ final class RedisAddresses {
     private RedisAddresses() {}
 
     static RedisSettings read(
-            DataRedisConnectionDetails details, DataRedisProperties properties, Settings.Storage storage) {
+            DataRedisConnectionDetails details, DataRedisProperties properties, StoreSettings storage) {
         if (details.getMasterReplica() != null) {
             throw new ConfigException(
                     List.of(

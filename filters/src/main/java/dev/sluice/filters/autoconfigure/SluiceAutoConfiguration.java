@@ -1,8 +1,6 @@
 package dev.sluice.filters.autoconfigure;
 
 import dev.sluice.core.admission.Limiter;
-import dev.sluice.filters.bandwidth.BandwidthLimitGatewayFilterFactory;
-import dev.sluice.filters.breaker.CircuitBreakerGatewayFilterFactory;
 import dev.sluice.filters.config.GatewayKeys;
 import dev.sluice.filters.config.Problems;
 import dev.sluice.filters.config.RawConfig;
@@ -22,42 +20,28 @@ import dev.sluice.filters.reply.StaleResponses;
 import dev.sluice.filters.request.EdgeFilter;
 import dev.sluice.filters.route.ConfiguredRoutes;
 import dev.sluice.filters.route.RouteBuilder;
-import dev.sluice.filters.upstream.AttemptFilter;
 import dev.sluice.filters.upstream.ForwardedHeaders;
-import dev.sluice.filters.upstream.RequestUrlFilter;
-import dev.sluice.filters.upstream.RouteTimeouts;
-import dev.sluice.redis.RedisSettings;
 import java.util.List;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.annotation.Qualifier;
-import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.context.properties.ConfigurationPropertiesBindHandlerAdvisor;
-import org.springframework.boot.data.redis.autoconfigure.DataRedisConnectionDetails;
-import org.springframework.boot.data.redis.autoconfigure.DataRedisProperties;
 import org.springframework.cloud.gateway.config.GatewayAutoConfiguration;
-import org.springframework.cloud.gateway.config.HttpClientProperties;
-import org.springframework.cloud.gateway.event.RefreshRoutesResultEvent;
-import org.springframework.cloud.gateway.filter.factory.FallbackHeadersGatewayFilterFactory;
 import org.springframework.cloud.gateway.filter.factory.GatewayFilterFactory;
 import org.springframework.cloud.gateway.handler.FilteringWebHandler;
 import org.springframework.cloud.gateway.handler.predicate.RoutePredicateFactory;
 import org.springframework.cloud.gateway.route.RouteDefinitionLocator;
-import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.cloud.gateway.support.ConfigurationService;
 import org.springframework.context.ApplicationContext;
-import org.springframework.context.ApplicationListener;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Import;
 import org.springframework.core.convert.ConversionService;
 import org.springframework.core.env.ConfigurableEnvironment;
-import org.springframework.http.codec.ServerCodecConfigurer;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.validation.Validator;
 import org.springframework.web.reactive.DispatcherHandler;
@@ -65,6 +49,7 @@ import org.springframework.web.reactive.DispatcherHandler;
 /** Sluice's filters, and the strict route building that they rely on. */
 @AutoConfiguration(before = GatewayAutoConfiguration.class)
 @ConditionalOnProperty(name = GatewayKeys.PREFIX + "enabled", matchIfMissing = true)
+@Import({StoreConfiguration.class, QueueConfiguration.class, UpstreamConfiguration.class})
 public final class SluiceAutoConfiguration {
     @Bean
     static StockBeans sluiceStockBeans() {
@@ -80,29 +65,6 @@ public final class SluiceAutoConfiguration {
     @Bean
     Settings sluiceSettings(ConfigurableEnvironment environment) {
         return Settings.read(new RawConfig(environment), new Problems());
-    }
-
-    /** Boot defaults the host to localhost, so only the keys that are set can tell whether Redis is wanted. */
-    @Bean
-    LimitStore sluiceStore(
-            Settings settings,
-            ConfigurableEnvironment environment,
-            ObjectProvider<DataRedisConnectionDetails> details,
-            ObjectProvider<DataRedisProperties> properties) {
-        RedisSettings redis = new RawConfig(environment)
-                .first("spring.data.redis")
-                .map(keys -> {
-                    Problems problems = new Problems();
-                    Optional<RedisSettings> read = problems.about(keys.name())
-                            .attempt(
-                                    keys.place(),
-                                    () -> RedisAddresses.read(
-                                            details.getObject(), properties.getObject(), settings.storage()));
-                    problems.throwIfAny();
-                    return read.orElseThrow();
-                })
-                .orElse(null);
-        return new LimitStore(redis, settings.storage().maxLocalKeys());
     }
 
     @Bean
@@ -131,21 +93,6 @@ public final class SluiceAutoConfiguration {
     @Bean
     ForwardedHeaders sluiceForwardedHeaders(Settings settings) {
         return new ForwardedHeaders(settings.clients());
-    }
-
-    @Bean
-    RequestUrlFilter sluiceRequestUrlFilter() {
-        return new RequestUrlFilter();
-    }
-
-    @Bean
-    RouteTimeouts sluiceRouteTimeouts(HttpClientProperties defaults) {
-        return new RouteTimeouts(defaults);
-    }
-
-    @Bean
-    AttemptFilter sluiceAttemptFilter(RouteTimeouts timeouts) {
-        return new AttemptFilter(timeouts);
     }
 
     @Bean
@@ -192,37 +139,6 @@ public final class SluiceAutoConfiguration {
     }
 
     @Bean
-    static BeanPostProcessor sluiceRedisPort() {
-        return new DefaultRedisPort();
-    }
-
-    /** Null without a secret. */
-    @Bean
-    @Nullable
-    DurableQueue sluiceQueue(
-            LimitStore store,
-            Settings settings,
-            Replier replier,
-            ServerCodecConfigurer codecs,
-            ObjectProvider<RouteLocator> routes,
-            ObjectProvider<FilteringWebHandler> handler) {
-        return settings.queue().secrets().isEmpty()
-                ? null
-                : new DurableQueue(
-                        store.redis().orElseThrow().queues(),
-                        settings,
-                        replier,
-                        codecs,
-                        routes::getObject,
-                        SingletonSupplier.of(handler::getObject));
-    }
-
-    @Bean
-    ApplicationListener<RefreshRoutesResultEvent> sluiceQueueRoutes(ObjectProvider<DurableQueue> queue) {
-        return refreshed -> queue.ifAvailable(DurableQueue::routesRefreshed);
-    }
-
-    @Bean
     RateLimitGatewayFilterFactory sluiceRateLimit(LimitReader limits, Enforcer enforcer) {
         return new RateLimitGatewayFilterFactory(limits, enforcer);
     }
@@ -233,28 +149,9 @@ public final class SluiceAutoConfiguration {
     }
 
     @Bean
-    BandwidthLimitGatewayFilterFactory sluiceBandwidthLimit(LimitReader limits, LimitStore store, Replier replier) {
-        return new BandwidthLimitGatewayFilterFactory(limits, store.store(), replier);
-    }
-
-    @Bean
     RequestRateLimiterGatewayFilterFactory sluiceRequestRateLimiter(
             RateLimitGatewayFilterFactory rateLimits, ApplicationContext context) {
         return new RequestRateLimiterGatewayFilterFactory(rateLimits, context);
-    }
-
-    @Bean
-    CircuitBreakerGatewayFilterFactory sluiceCircuitBreaker(
-            ReplyReader replies, Replier replier, RouteTimeouts timeouts, Settings settings) {
-        return new CircuitBreakerGatewayFilterFactory(replies, replier, timeouts, settings.maxReplayBytes());
-    }
-
-    /** The stock gateway offers it only together with its own breaker. */
-    @Bean
-    @ConditionalOnMissingClass(
-            "org.springframework.cloud.circuitbreaker.resilience4j.ReactiveResilience4JAutoConfiguration")
-    FallbackHeadersGatewayFilterFactory sluiceFallbackHeaders() {
-        return new FallbackHeadersGatewayFilterFactory();
     }
 
     @Bean

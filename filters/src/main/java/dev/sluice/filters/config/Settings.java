@@ -2,12 +2,8 @@ package dev.sluice.filters.config;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.core.memory.MemoryStore;
-import dev.sluice.core.store.OnStoreFailure;
-import dev.sluice.redis.RedisSettings;
 import java.net.URI;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
@@ -17,11 +13,11 @@ import org.springframework.http.HttpStatusCode;
 public record Settings(
         Clients clients,
         Users users,
-        Storage storage,
+        StoreSettings storage,
         HeaderStyle headers,
         int maxReplayBytes,
-        Deadlines deadlines,
-        Queue queue,
+        ConnectionSettings connections,
+        QueueSettings queue,
         @Nullable Decide decide,
         Duration drainDelay,
         @Nullable String adminToken,
@@ -40,15 +36,6 @@ public record Settings(
         }
     }
 
-    public record Storage(
-            Duration timeout, OnStoreFailure onFailure, int expectedNodes, String keyPrefix, int maxLocalKeys) {}
-
-    /** How long a client may take to send its headers, leave a body stalled, or leave a connection idle. */
-    public record Deadlines(Duration headers, Duration stalledBody, Duration idle) {}
-
-    /** The first secret seals and the rest are older ones. There are none where there is no queue. */
-    public record Queue(List<String> secrets, long maxBytes) {}
-
     /** Present in decision mode. */
     public record Decide(HttpStatusCode refusalStatus) {}
 
@@ -65,16 +52,11 @@ public record Settings(
         Settings settings = new Settings(
                 clients,
                 users(args, clients),
-                storage(args),
+                StoreSettings.read(args),
                 args.get("headers", Values.choice(HeaderStyle.class)).orElse(HeaderStyle.ALL),
                 args.get("max-replay-size", Settings::replayBytes).orElse(1 << 20),
-                new Deadlines(
-                        args.get("client.header-timeout", Settings::clientTimeout)
-                                .orElse(Duration.ofSeconds(20)),
-                        args.get("client.stall-timeout", Settings::clientTimeout)
-                                .orElse(Duration.ofSeconds(60)),
-                        args.get("client.idle-timeout", Settings::clientTimeout).orElse(Duration.ofSeconds(75))),
-                queue(args, config),
+                ConnectionSettings.read(args),
+                QueueSettings.read(args, config),
                 decide(args),
                 args.get("drain-delay", Values::duration).orElse(Duration.ofSeconds(5)),
                 args.get("admin.token", Values::notBlank).orElse(null),
@@ -114,36 +96,6 @@ public record Settings(
             args.forbid("user.jwt.audience", "needs user.jwt.jwk-set-uri or user.jwt.secret");
         }
         return users;
-    }
-
-    private static Storage storage(Args args) {
-        return new Storage(
-                args.get("store-timeout", Values::timeout).orElse(RedisSettings.DEFAULT_TIMEOUT),
-                args.get("on-store-failure", Values.choice(OnStoreFailure.class))
-                        .orElse(OnStoreFailure.LOCAL),
-                args.get("expected-nodes", Values.integer(1, 100_000)).orElse(1),
-                args.get("key-prefix", RedisSettings::checkKeyPrefix).orElse(RedisSettings.DEFAULT_PREFIX),
-                args.get("max-local-keys", Values.integer(1, Integer.MAX_VALUE)).orElse(MemoryStore.DEFAULT_MAX_KEYS));
-    }
-
-    private static Queue queue(Args args, RawConfig config) {
-        List<String> secrets = new ArrayList<>(
-                args.get("queue.secret", Values::notBlank).stream().toList());
-        List<String> old = args.each("queue.old-secrets", Values::notBlank);
-        if (!args.has("queue.secret")) {
-            args.forbid("queue.old-secrets", "needs queue.secret");
-        } else if (config.first("spring.data.redis").isEmpty()) {
-            args.forbid("queue.secret", "needs Redis, where the queue is kept; set spring.data.redis.url");
-            secrets.clear();
-        } else {
-            secrets.addAll(old);
-        }
-        return new Queue(secrets, args.get("queue.max-size", Values::bytes).orElse(256L << 20));
-    }
-
-    /** Needs a unit: other servers read a bare number here as seconds, and Spring as milliseconds. */
-    private static Duration clientTimeout(String text) {
-        return Values.timeout(Values.duration(text).toString());
     }
 
     private static @Nullable Decide decide(Args args) {

@@ -80,6 +80,16 @@ public final class RequestState {
         });
     }
 
+    /** Memory without which the request fails. It is given back when the request ends, if not before. */
+    public MemoryBudget.Reservation reserveNecessary() {
+        return releasedAtEnd(MemoryBudget.NODE.necessary());
+    }
+
+    /** Memory for a copy that the request can do without. It is given back when the request ends, if not before. */
+    public MemoryBudget.Reservation reserveOptional() {
+        return releasedAtEnd(MemoryBudget.NODE.optional());
+    }
+
     public void end() {
         onLoop(() -> {
             ended = true;
@@ -95,6 +105,11 @@ public final class RequestState {
 
     public void markAnsweredByGateway() {
         answeredByGateway = true;
+    }
+
+    private MemoryBudget.Reservation releasedAtEnd(MemoryBudget.Reservation reservation) {
+        atEnd(reservation::close);
+        return reservation;
     }
 
     private static boolean announcesBody(HttpHeaders headers) {

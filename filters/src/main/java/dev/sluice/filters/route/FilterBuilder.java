@@ -18,7 +18,6 @@ import java.util.Set;
 import java.util.TreeMap;
 import org.springframework.cloud.gateway.event.FilterArgsEvent;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
-import org.springframework.cloud.gateway.filter.OrderedGatewayFilter;
 import org.springframework.cloud.gateway.filter.factory.GatewayFilterFactory;
 import org.springframework.cloud.gateway.filter.factory.RetryGatewayFilterFactory;
 import org.springframework.cloud.gateway.support.HasRouteId;
@@ -35,7 +34,7 @@ final class FilterBuilder {
     private final StockBinder binder;
     private final Settings settings;
 
-    private record Built(GatewayFilter filter, int position, boolean isDefault) {}
+    private record Built(GatewayFilter filter, int position, boolean isDefault, String definition) {}
 
     @SuppressWarnings("unchecked") // Each factory is given only the configuration that was bound for it.
     FilterBuilder(List<GatewayFilterFactory<?>> available, StockBinder binder, Settings settings) {
@@ -64,10 +63,8 @@ final class FilterBuilder {
 
         List<GatewayFilter> filters = new ArrayList<>(route.helpers());
         for (Built each : joinNeighbours(built)) {
-            filters.add(
-                    each.filter() instanceof Ordered
-                            ? each.filter()
-                            : new OrderedGatewayFilter(each.filter(), each.position()));
+            int order = each.filter() instanceof Ordered ordered ? ordered.getOrder() : each.position();
+            filters.add(new ConfiguredFilter(each.filter(), order, each.definition()));
         }
         AnnotationAwareOrderComparator.sort(filters);
         return filters;
@@ -81,7 +78,12 @@ final class FilterBuilder {
             if (each.filter() instanceof Joinable next && open >= 0) {
                 Built first = joined.get(open);
                 joined.set(
-                        open, new Built(((Joinable) first.filter()).join(next), first.position(), first.isDefault()));
+                        open,
+                        new Built(
+                                ((Joinable) first.filter()).join(next),
+                                first.position(),
+                                first.isDefault(),
+                                first.definition()));
                 continue;
             }
             if (each.filter() instanceof Joinable) {
@@ -103,7 +105,7 @@ final class FilterBuilder {
                         return own.attempt(usage.place(), () -> build(route, usage, isDefault, own));
                     })
                     .orElse(SluiceFilterFactory.INVALID);
-            built.add(new Built(filter, built.size() + 1, isDefault));
+            built.add(new Built(filter, built.size() + 1, isDefault, ConfiguredFilter.definitionOf(entry)));
         }
         return built;
     }

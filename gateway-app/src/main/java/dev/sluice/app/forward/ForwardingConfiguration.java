@@ -36,6 +36,6 @@ public class ForwardingConfiguration {
     @Bean
     ResponseWriter responseWriter(GatewayProperties gateway, Settings settings) {
         return new ResponseWriter(
-                gateway.getStreamingMediaTypes(), settings.deadlines().stalledBody());
+                gateway.getStreamingMediaTypes(), settings.connections().stalledBody());
     }
 }

@@ -2,7 +2,7 @@ package dev.sluice.app.server;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.sluice.filters.config.Settings;
+import dev.sluice.filters.config.ConnectionSettings;
 import dev.sluice.filters.request.RequestState;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
@@ -29,13 +29,13 @@ final class ConnectionDeadlines extends ChannelInboundHandlerAdapter {
     private boolean multiplexed;
     private @Nullable Future<?> timer;
 
-    private ConnectionDeadlines(Channel channel, Settings.Deadlines deadlines) {
+    private ConnectionDeadlines(Channel channel, ConnectionSettings deadlines) {
         this.channel = channel;
         this.headersNanos = deadlines.headers().toNanos();
         this.idleNanos = deadlines.idle().toNanos();
     }
 
-    static void addTo(Channel channel, Settings.Deadlines deadlines) {
+    static void addTo(Channel channel, ConnectionSettings deadlines) {
         ConnectionDeadlines handler = new ConnectionDeadlines(channel, deadlines);
         channel.attr(KEY).set(handler);
         channel.pipeline().addFirst(handler);

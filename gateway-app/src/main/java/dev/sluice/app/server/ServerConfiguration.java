@@ -41,7 +41,7 @@ public class ServerConfiguration {
     @Bean
     NettyServerCustomizer connectionDeadlines(Settings settings) {
         return server -> server.doOnChannelInit(
-                (observer, channel, peer) -> ConnectionDeadlines.addTo(channel, settings.deadlines()));
+                (observer, channel, peer) -> ConnectionDeadlines.addTo(channel, settings.connections()));
     }
 
     @Bean
@@ -81,7 +81,7 @@ public class ServerConfiguration {
 
     @Bean
     ClientFilter clientFilter(Settings settings, Drain drain) {
-        return new ClientFilter(settings.deadlines().stalledBody(), drain);
+        return new ClientFilter(settings.connections().stalledBody(), drain);
     }
 
     @Bean

@@ -1,0 +1,45 @@
+package dev.sluice.filters.autoconfigure;
+
+import dev.sluice.filters.config.Settings;
+import dev.sluice.filters.queue.DurableQueue;
+import dev.sluice.filters.reply.Replier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.cloud.gateway.event.RefreshRoutesResultEvent;
+import org.springframework.cloud.gateway.handler.FilteringWebHandler;
+import org.springframework.cloud.gateway.route.RouteLocator;
+import org.springframework.context.ApplicationListener;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.http.codec.ServerCodecConfigurer;
+import org.springframework.util.function.SingletonSupplier;
+
+/** The durable queue. */
+@Configuration(proxyBeanMethods = false)
+final class QueueConfiguration {
+    /** Null without a secret. */
+    @Bean
+    @Nullable
+    DurableQueue sluiceQueue(
+            LimitStore store,
+            Settings settings,
+            Replier replier,
+            ServerCodecConfigurer codecs,
+            ObjectProvider<RouteLocator> routes,
+            ObjectProvider<FilteringWebHandler> handler) {
+        return settings.queue().secrets().isEmpty()
+                ? null
+                : new DurableQueue(
+                        store.redis().orElseThrow().queues(),
+                        settings,
+                        replier,
+                        codecs,
+                        routes::getObject,
+                        SingletonSupplier.of(handler::getObject));
+    }
+
+    @Bean
+    ApplicationListener<RefreshRoutesResultEvent> sluiceQueueRoutes(ObjectProvider<DurableQueue> queue) {
+        return refreshed -> queue.ifAvailable(DurableQueue::routesRefreshed);
+    }
+}

@@ -1,0 +1,46 @@
+package dev.sluice.filters.autoconfigure;
+
+import dev.sluice.filters.config.Problems;
+import dev.sluice.filters.config.RawConfig;
+import dev.sluice.filters.config.Settings;
+import dev.sluice.redis.RedisSettings;
+import java.util.Optional;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.boot.data.redis.autoconfigure.DataRedisConnectionDetails;
+import org.springframework.boot.data.redis.autoconfigure.DataRedisProperties;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.core.env.ConfigurableEnvironment;
+
+/** The store that keeps the counters. */
+@Configuration(proxyBeanMethods = false)
+final class StoreConfiguration {
+    /** Boot defaults the host to localhost, so only the keys that are set can tell whether Redis is wanted. */
+    @Bean
+    LimitStore sluiceStore(
+            Settings settings,
+            ConfigurableEnvironment environment,
+            ObjectProvider<DataRedisConnectionDetails> details,
+            ObjectProvider<DataRedisProperties> properties) {
+        RedisSettings redis = new RawConfig(environment)
+                .first("spring.data.redis")
+                .map(keys -> {
+                    Problems problems = new Problems();
+                    Optional<RedisSettings> read = problems.about(keys.name())
+                            .attempt(
+                                    keys.place(),
+                                    () -> RedisAddresses.read(
+                                            details.getObject(), properties.getObject(), settings.storage()));
+                    problems.throwIfAny();
+                    return read.orElseThrow();
+                })
+                .orElse(null);
+        return new LimitStore(redis, settings.storage().maxLocalKeys());
+    }
+
+    @Bean
+    static BeanPostProcessor sluiceRedisPort() {
+        return new DefaultRedisPort();
+    }
+}

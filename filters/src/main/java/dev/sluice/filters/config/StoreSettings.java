@@ -1,0 +1,20 @@
+package dev.sluice.filters.config;
+
+import dev.sluice.core.memory.MemoryStore;
+import dev.sluice.core.store.OnStoreFailure;
+import dev.sluice.redis.RedisSettings;
+import java.time.Duration;
+
+/** The settings of the store that keeps the counters. */
+public record StoreSettings(
+        Duration timeout, OnStoreFailure onFailure, int expectedNodes, String keyPrefix, int maxLocalKeys) {
+    static StoreSettings read(Args args) {
+        return new StoreSettings(
+                args.get("store-timeout", Values::timeout).orElse(RedisSettings.DEFAULT_TIMEOUT),
+                args.get("on-store-failure", Values.choice(OnStoreFailure.class))
+                        .orElse(OnStoreFailure.LOCAL),
+                args.get("expected-nodes", Values.integer(1, 100_000)).orElse(1),
+                args.get("key-prefix", RedisSettings::checkKeyPrefix).orElse(RedisSettings.DEFAULT_PREFIX),
+                args.get("max-local-keys", Values.integer(1, Integer.MAX_VALUE)).orElse(MemoryStore.DEFAULT_MAX_KEYS));
+    }
+}

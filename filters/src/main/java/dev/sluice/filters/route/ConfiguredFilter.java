@@ -1,0 +1,29 @@
+package dev.sluice.filters.route;
+
+import dev.sluice.core.store.Counter;
+import dev.sluice.filters.config.Node;
+import java.util.ArrayList;
+import java.util.List;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
+import org.springframework.cloud.gateway.filter.OrderedGatewayFilter;
+
+/** A route's filter, with its order and a digest of its entry in the configuration. */
+public final class ConfiguredFilter extends OrderedGatewayFilter {
+    private final String definition;
+
+    ConfiguredFilter(GatewayFilter filter, int order, String definition) {
+        super(filter, order);
+        this.definition = definition;
+    }
+
+    /** The same on every node, and through reloads, while the entry is written the same. */
+    public String definition() {
+        return definition;
+    }
+
+    static String definitionOf(Node entry) {
+        List<String> parts = new ArrayList<>();
+        entry.forEachValue((path, leaf) -> parts.add(path + "=" + leaf.value()));
+        return Counter.of(parts.stream().sorted().toArray(String[]::new)).toHex();
+    }
+}
