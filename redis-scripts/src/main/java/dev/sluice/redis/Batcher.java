@@ -134,7 +134,7 @@ final class Batcher {
         if (error != null && String.valueOf(error.getMessage()).startsWith("TRYAGAIN")) {
             loop.schedule(() -> send(lane), RESHARDING_RETRY_MILLIS, MILLISECONDS);
         } else if (error != null) {
-            fail(error, lane);
+            fail(error, lane.sent.get(0).tag());
         } else if (call.complete(requireNonNull(reply))) {
             listener.answered(System.nanoTime() - startNanos);
             sendNext(lane);
@@ -147,16 +147,25 @@ final class Batcher {
     private boolean checkDeadlines() {
         for (Lane lane : busyLanes.values()) {
             if (patience.hasRunOutSince(lane.sentSince)) {
-                fail(new RedisException("no answer within " + patience.limit().toMillis() + " ms"), lane);
+                fail(
+                        new RedisException(
+                                "no answer within " + patience.limit().toMillis() + " ms"),
+                        lane.sent.get(0).tag());
                 break;
             }
         }
         return !busyLanes.isEmpty();
     }
 
-    private void fail(Throwable cause, Lane culprit) {
+    void abort(Throwable cause) {
+        if (failure == null) {
+            fail(cause, 0);
+        }
+    }
+
+    private void fail(Throwable cause, int tag) {
         failure = cause;
-        listener.failed(cause, culprit.sent.get(0).tag());
+        listener.failed(cause, tag);
         List<Lane> lanes = List.copyOf(busyLanes.values());
         busyLanes.clear();
         for (Lane lane : lanes) {

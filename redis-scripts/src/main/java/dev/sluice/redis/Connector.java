@@ -2,10 +2,10 @@ package dev.sluice.redis;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import io.lettuce.core.AbstractRedisClient;
 import io.lettuce.core.ClientOptions;
 import io.lettuce.core.MaintNotificationsConfig;
 import io.lettuce.core.RedisClient;
+import io.lettuce.core.RedisException;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.SocketOptions;
 import io.lettuce.core.TimeoutOptions;
@@ -13,6 +13,7 @@ import io.lettuce.core.api.StatefulRedisConnection;
 import io.lettuce.core.cluster.ClusterClientOptions;
 import io.lettuce.core.cluster.ClusterTopologyRefreshOptions;
 import io.lettuce.core.cluster.RedisClusterClient;
+import io.lettuce.core.cluster.SlotHash;
 import io.lettuce.core.cluster.api.StatefulRedisClusterConnection;
 import io.lettuce.core.codec.ByteArrayCodec;
 import io.lettuce.core.pubsub.StatefulRedisPubSubConnection;
@@ -29,7 +30,9 @@ import io.netty.util.concurrent.ImmediateEventExecutor;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /** Opens connections to a server, a Sentinel group or a cluster, all on one given event loop. Its methods block. */
 final class Connector implements AutoCloseable {
@@ -37,7 +40,13 @@ final class Connector implements AutoCloseable {
     static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(1);
 
     private final ClientResources resources;
-    private final AbstractRedisClient client;
+    private final RedisClient client;
+    private final RedisURI first;
+    private final @Nullable RedisClusterClient cluster;
+    private final @Nullable ClusterNodes clusterNodes;
+    private final @Nullable Sentinels sentinels;
+    private final List<Runnable> primaryListeners = new CopyOnWriteArrayList<>();
+    private volatile @Nullable Server lastPrimary;
 
     Connector(RedisSettings settings, EventLoop loop) {
         this.resources = ClientResources.builder()
@@ -65,30 +74,96 @@ final class Connector implements AutoCloseable {
                 .maintNotificationsConfig(MaintNotificationsConfig.disabled())
                 .sslOptions(settings.ssl())
                 .build();
-        this.client = settings.cluster() ? clusterClient(uris, options) : serverClient(uris.get(0), options);
+        this.first = uris.get(0);
+        this.client = RedisClient.create(resources);
+        client.setOptions(options);
+        this.cluster = settings.cluster() ? clusterClient(uris, options) : null;
+        List<Server> seeds = uris.stream()
+                .map(uri -> new Server(uri.getHost(), uri.getPort()))
+                .toList();
+        this.clusterNodes = settings.cluster() ? new ClusterNodes(seeds, this::connect) : null;
+        this.sentinels = first.getSentinels().isEmpty()
+                ? null
+                : new Sentinels(client, first, () -> primaryListeners.forEach(Runnable::run));
+    }
+
+    /**
+     * A new connection to the one server that holds the key now. It follows no redirection, and never reconnects.
+     *
+     * @throws RedisException if there is none to be had
+     */
+    StatefulRedisConnection<byte[], byte[]> connectToPrimaryOf(byte[] key) {
+        Server primary = slotMap().primaryOf(SlotHash.getSlot(key));
+        StatefulRedisConnection<byte[], byte[]> connection = connect(primary);
+        lastPrimary = primary;
+        return connection;
+    }
+
+    /**
+     * Whether no failover can be under way that would discard what the server of the last {@link #connectToPrimaryOf}
+     * has taken. Only Sentinel leaves an old primary writable, so it is always true without.
+     */
+    boolean isPrimarySettled() {
+        Server primary = lastPrimary;
+        return sentinels == null || (primary != null && sentinels.agreeOn(primary));
+    }
+
+    boolean usesSentinel() {
+        return sentinels != null;
+    }
+
+    /** The listener runs as soon as any Sentinel names a new primary. It must not block. */
+    void onPrimaryChanged(Runnable listener) {
+        primaryListeners.add(listener);
     }
 
     Session connect() {
-        if (client instanceof RedisClusterClient cluster) {
+        if (cluster != null) {
             cluster.refreshPartitions();
             StatefulRedisClusterConnection<byte[], byte[]> connection = cluster.connect(ByteArrayCodec.INSTANCE);
             dialShards(connection);
             return new Session(connection, connection.async());
         }
-        StatefulRedisConnection<byte[], byte[]> connection = ((RedisClient) client).connect(ByteArrayCodec.INSTANCE);
+        StatefulRedisConnection<byte[], byte[]> connection = connect(slotMap().primaryOf(0));
         return new Session(connection, connection.async());
     }
 
     StatefulRedisPubSubConnection<byte[], byte[]> connectForMessages() {
-        return client instanceof RedisClusterClient cluster
+        return cluster != null
                 ? cluster.connectPubSub(ByteArrayCodec.INSTANCE)
-                : ((RedisClient) client).connectPubSub(ByteArrayCodec.INSTANCE);
+                : client.connectPubSub(ByteArrayCodec.INSTANCE, uri(slotMap().primaryOf(0)));
     }
 
     @Override
     public void close() {
+        if (sentinels != null) {
+            sentinels.close();
+        }
+        if (cluster != null) {
+            cluster.shutdown(Duration.ZERO, CONNECT_TIMEOUT);
+        }
         client.shutdown(Duration.ZERO, CONNECT_TIMEOUT);
         resources.shutdown(0, 1, SECONDS);
+    }
+
+    private SlotMap slotMap() {
+        if (clusterNodes != null) {
+            return clusterNodes.slotMap();
+        }
+        return SlotMap.of(sentinels != null ? sentinels.primary() : new Server(first.getHost(), first.getPort()));
+    }
+
+    private StatefulRedisConnection<byte[], byte[]> connect(Server server) {
+        return client.connect(ByteArrayCodec.INSTANCE, uri(server));
+    }
+
+    private RedisURI uri(Server server) {
+        return first.getSocket() != null
+                ? first
+                : RedisURI.builder(first)
+                        .withHost(server.host())
+                        .withPort(server.port())
+                        .build();
     }
 
     /** So that no request pays for a handshake. A shard that cannot be reached fails its first call instead. */
@@ -101,15 +176,9 @@ final class Connector implements AutoCloseable {
         CompletableFuture.allOf(dials).handle((done, failure) -> true).join();
     }
 
-    private RedisClient serverClient(RedisURI uri, ClientOptions options) {
-        RedisClient server = RedisClient.create(resources, uri);
-        server.setOptions(options);
-        return server;
-    }
-
     private RedisClusterClient clusterClient(List<RedisURI> seeds, ClientOptions options) {
-        RedisClusterClient cluster = RedisClusterClient.create(resources, seeds);
-        cluster.setOptions(ClusterClientOptions.builder(options)
+        RedisClusterClient made = RedisClusterClient.create(resources, seeds);
+        made.setOptions(ClusterClientOptions.builder(options)
                 // A slot may move to a node that has only just joined.
                 .validateClusterNodeMembership(false)
                 .topologyRefreshOptions(ClusterTopologyRefreshOptions.builder()
@@ -117,7 +186,7 @@ final class Connector implements AutoCloseable {
                         .enablePeriodicRefresh(Duration.ofSeconds(30))
                         .build())
                 .build());
-        return cluster;
+        return made;
     }
 
     /** Lends Lettuce a loop that belongs to someone else, so that replies arrive without a hop between threads. */

@@ -33,7 +33,6 @@ final class Link {
     private final EventLoop loop;
     private final Connector connector;
     private final FreedSlots freedSlots;
-    private final QueueLine queueLine;
     private final Leases leases;
     private final Census census;
     private final ScheduledExecutorService keeper =
@@ -44,17 +43,25 @@ final class Link {
     private volatile int failedTag;
     private volatile LongConsumer latencies = nanos -> {};
     private long tends;
-    private CompletableFuture<Long> lastProbe = CompletableFuture.completedFuture(0L);
+    private volatile boolean primaryChanged;
 
-    Link(RedisSettings settings, Call.Context context, EventLoop loop, Consumer<Counter> slotFreed) {
+    Link(
+            RedisSettings settings,
+            Connector connector,
+            Call.Context context,
+            EventLoop loop,
+            Consumer<Counter> slotFreed) {
         this.settings = settings;
         this.context = context;
         this.loop = loop;
-        this.connector = new Connector(settings, loop);
+        this.connector = connector;
         this.freedSlots = new FreedSlots(connector, context.keys(), slotFreed);
-        this.queueLine = new QueueLine(connector, loop, this::probe);
         this.leases = new Leases(this::submit, slotFreed);
         this.census = new Census(settings.expectedNodes());
+        connector.onPrimaryChanged(() -> {
+            primaryChanged = true;
+            keeper.execute(this::tend);
+        });
     }
 
     /** Blocks for the first attempts, so that a node does not serve on local limits beside a healthy Redis. */
@@ -94,10 +101,6 @@ final class Link {
         return census.nodes();
     }
 
-    QueueLine queueLine() {
-        return queueLine;
-    }
-
     Leases leases() {
         return leases;
     }
@@ -116,25 +119,20 @@ final class Link {
                 .completeOnTimeout(0L, 1, SECONDS)
                 .join();
         batcher = null;
-        connector.close();
-    }
-
-    /** Runs on the loop. One at a time, so that probes add nothing to the load of a Redis that is slow. */
-    private void probe() {
-        if (lastProbe.isDone()) {
-            Step.Hold probe = Census.probe(0);
-            lastProbe = probe.remaining();
-            submit(probe);
-        }
     }
 
     private void tend() {
+        Batcher current = batcher;
+        if (primaryChanged && current != null) {
+            primaryChanged = false;
+            loop.submit(() -> current.abort(new RedisException("Sentinel has named a new primary")))
+                    .awaitUninterruptibly();
+        }
         if (!isUp()) {
             reconnect();
             return;
         }
         loop.execute(leases::renewDue);
-        queueLine.open();
         if (++tends % TENDS_PER_HEARTBEAT == 0) {
             submit(census.heartbeat());
             freedSlots.listen();
@@ -146,7 +144,6 @@ final class Link {
             Attempt attempt = new Attempt(connector.connect());
             attempt.write(Census.probe(failedTag)).join();
             attempt.write(census.heartbeat()).join();
-            queueLine.open();
             loop.submit(attempt::adopt).awaitUninterruptibly();
             freedSlots.close();
             freedSlots.listen();
@@ -190,7 +187,6 @@ final class Link {
             failure = cause;
             failedTag = tag;
             session.close();
-            queueLine.close();
             if (batcher == trial) {
                 batcher = null;
                 logFailure();

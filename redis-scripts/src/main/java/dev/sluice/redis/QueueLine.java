@@ -1,48 +1,48 @@
 package dev.sluice.redis;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static java.util.concurrent.TimeUnit.SECONDS;
 
+import dev.sluice.core.store.Daemons;
 import io.lettuce.core.RedisCommandExecutionException;
 import io.lettuce.core.RedisException;
+import io.lettuce.core.api.StatefulRedisConnection;
 import io.netty.channel.EventLoop;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
-/** The queues' own connection. The keeper opens it; it is dropped when it fails or the store's connection does. */
+/** The queues' own connection, with a thread that opens it. It is dropped when it fails or the primary changes. */
 final class QueueLine {
-    /** For what a probe cannot notice: a fault of this connection alone, or of the queues' shard of a cluster. */
-    private static final long TIMEOUT_SECONDS = 5;
-
-    private static final long SUSPICIOUS_MILLIS = 25;
-
     private final Script script = Script.queue();
     private final Connector connector;
     private final EventLoop loop;
-    private final Runnable probeStore;
+    private final long timeoutMillis;
     private final AtomicReference<@Nullable Session> session = new AtomicReference<>();
-    private volatile boolean wanted;
+    private final ScheduledExecutorService keeper =
+            Executors.newSingleThreadScheduledExecutor(Daemons.named("sluice-queue"));
 
-    /** A slow call has the store's connection probed, so that a frozen Redis is noticed within the store's timeout. */
-    QueueLine(Connector connector, EventLoop loop, Runnable probeStore) {
-        this.probeStore = probeStore;
+    QueueLine(Connector connector, EventLoop loop, Duration storeTimeout) {
         this.connector = connector;
         this.loop = loop;
+        this.timeoutMillis = storeTimeout.toMillis() + 450;
+        connector.onPrimaryChanged(this::drop);
+        open();
+        keeper.scheduleWithFixedDelay(this::open, 100, 100, MILLISECONDS);
     }
 
-    void want() {
-        wanted = true;
-    }
-
-    /** Connects, if it is wanted and has not. Blocks. */
-    void open() {
+    private void open() {
         Session current = session.get();
-        if (wanted && (current == null || !current.isOpen())) {
+        if (current == null || !current.isOpen()) {
             try {
-                session.set(connector.connect());
+                StatefulRedisConnection<byte[], byte[]> connection =
+                        connector.connectToPrimaryOf("{queue}".getBytes(UTF_8));
+                session.set(new Session(connection, connection.async()));
             } catch (RedisException unreachable) {
                 session.set(null);
             }
@@ -55,9 +55,12 @@ final class QueueLine {
             return CompletableFuture.failedFuture(new RedisException("Redis is unavailable"));
         }
         CompletableFuture<List<?>> reply = new CompletableFuture<>();
-        Future<?> suspicion = loop.schedule(() -> suspect(used, reply), SUSPICIOUS_MILLIS, MILLISECONDS);
+        Future<?> deadline = loop.schedule(
+                () -> fail(used, reply, new RedisException("no answer within " + timeoutMillis + " ms")),
+                timeoutMillis,
+                MILLISECONDS);
         used.<List<?>>run(script, keys, arguments, (value, error) -> {
-            suspicion.cancel(false);
+            deadline.cancel(false);
             if (error == null) {
                 reply.complete(value);
             } else {
@@ -68,25 +71,21 @@ final class QueueLine {
     }
 
     void close() {
+        keeper.shutdownNow();
+        drop();
+    }
+
+    private void drop() {
         Session current = session.getAndSet(null);
         if (current != null) {
             current.close();
         }
     }
 
-    private void suspect(Session used, CompletableFuture<?> reply) {
-        probeStore.run();
-        Future<?> deadline = loop.schedule(
-                () -> fail(used, reply, new RedisException("no answer within " + TIMEOUT_SECONDS + " s")),
-                TIMEOUT_SECONDS,
-                SECONDS);
-        reply.whenComplete((value, error) -> deadline.cancel(false));
-    }
-
     /** An error from Redis concerns one call, unless it says that this is no longer the primary. */
     private void fail(Session used, CompletableFuture<?> reply, Throwable error) {
         boolean callOnly = error instanceof RedisCommandExecutionException
-                && !String.valueOf(error.getMessage()).contains("READONLY");
+                && !String.valueOf(error.getMessage()).matches("(?s).*(READONLY|MOVED).*");
         if (!callOnly && session.compareAndSet(used, null)) {
             used.close();
         }

@@ -3,6 +3,7 @@ package dev.sluice.redis;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.core.store.Counter;
+import io.netty.channel.EventLoop;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;
@@ -53,13 +54,16 @@ public final class RedisQueue {
     private final String node = UUID.randomUUID().toString();
     private final byte[][] commonKeys;
 
-    RedisQueue(QueueLine line, String keyPrefix) {
-        this.line = line;
-        line.want();
-        this.prefix = keyPrefix + ":1:{queue}:";
+    RedisQueue(Connector connector, EventLoop loop, RedisSettings settings) {
+        this.line = new QueueLine(connector, loop, settings.timeout());
+        this.prefix = settings.keyPrefix() + ":1:{queue}:";
         this.commonKeys = COMMON_KEYS.stream()
                 .map(name -> (prefix + name).getBytes(UTF_8))
                 .toArray(byte[][]::new);
+    }
+
+    void close() {
+        line.close();
     }
 
     public String queueKey(Counter counter) {

@@ -19,7 +19,9 @@ import java.util.function.LongConsumer;
 public final class RedisStore implements Store, AutoCloseable {
     private final RedisSettings settings;
     private final EventLoop loop;
+    private final Connector connector;
     private final Link link;
+    private final List<RedisQueue> queues = new CopyOnWriteArrayList<>();
     private final List<Consumer<Counter>> slotListeners = new CopyOnWriteArrayList<>();
 
     RedisStore(RedisSettings settings, EventLoop loop, RedisClock clock) {
@@ -30,7 +32,9 @@ public final class RedisStore implements Store, AutoCloseable {
         long nodeId = new SecureRandom().nextLong() >>> 11;
         Call.Context context =
                 new Call.Context(Script.decide(), new Keys(settings.keyPrefix()), clock, nodeId, this::grant);
-        this.link = new Link(settings, context, loop, counter -> slotListeners.forEach(each -> each.accept(counter)));
+        this.connector = new Connector(settings, loop);
+        this.link = new Link(
+                settings, connector, context, loop, counter -> slotListeners.forEach(each -> each.accept(counter)));
     }
 
     /**
@@ -62,9 +66,11 @@ public final class RedisStore implements Store, AutoCloseable {
         return link.isUp();
     }
 
-    /** The durable queues on the same Redis. Ask for them before {@link #start}. */
+    /** The durable queues on the same Redis. They are closed with this store. */
     public RedisQueue queues() {
-        return new RedisQueue(link.queueLine(), settings.keyPrefix());
+        RedisQueue queue = new RedisQueue(connector, loop, settings);
+        queues.add(queue);
+        return queue;
     }
 
     /** Why Redis is unavailable, if it is. */
@@ -84,7 +90,9 @@ public final class RedisStore implements Store, AutoCloseable {
 
     @Override
     public void close() {
+        queues.forEach(RedisQueue::close);
         link.close();
+        connector.close();
     }
 
     private CompletableFuture<Decision> send(List<Charge> charges) {

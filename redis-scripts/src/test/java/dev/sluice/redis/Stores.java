@@ -40,7 +40,7 @@ final class Stores {
     }
 
     static RedisSettings sentinel(SentinelGroup group) {
-        return server("redis-sentinel://" + group.sentinel().address() + "#" + SentinelGroup.NAME);
+        return server(group.url());
     }
 
     static RedisSettings settings(List<RedisURI> uris, boolean cluster, SslOptions ssl) {
@@ -63,6 +63,10 @@ final class Stores {
 
     static RedisStore unstarted(RedisSettings settings, RedisClock clock) {
         return new RedisStore(settings, LOOPS.next(), clock);
+    }
+
+    static Connector connector(RedisSettings settings) {
+        return new Connector(settings, LOOPS.next());
     }
 
     static List<Charge> charge(String key, Quota quota) {

@@ -3,6 +3,7 @@ package dev.sluice.redis;
 import static dev.sluice.redis.Stores.admitted;
 import static dev.sluice.redis.Stores.charge;
 import static dev.sluice.redis.Stores.perHour;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -24,6 +25,13 @@ class TopologyTest {
     void countsSpreadOverAClusterAndSurviveReshardingAndFailover() {
         try (RedisCluster cluster = new RedisCluster(1);
                 RedisStore store = Stores.open(Stores.cluster(cluster))) {
+            try (Connector connector = Stores.connector(Stores.cluster(cluster))) {
+                for (String key : List.of("a", "b", "c")) {
+                    byte[] bytes = key.getBytes(UTF_8);
+                    assertThat(connector.connectToPrimaryOf(bytes).sync().get(bytes))
+                            .isNull();
+                }
+            }
             long rounds = 1;
             chargeEveryKey(store);
             assertThat(cluster.primaries())

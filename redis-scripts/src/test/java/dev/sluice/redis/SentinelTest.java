@@ -1,0 +1,57 @@
+package dev.sluice.redis;
+
+import static dev.sluice.redis.Stores.admitted;
+import static dev.sluice.redis.Stores.charge;
+import static dev.sluice.redis.Stores.perHour;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.sluice.core.store.Counter;
+import dev.sluice.redis.fixture.RedisProcess;
+import dev.sluice.redis.fixture.SentinelGroup;
+import io.lettuce.core.api.StatefulRedisConnection;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+
+/** A planned failover, after which the old primary goes on taking writes. */
+class SentinelTest {
+    private static final byte[] KEY = new Keys("sluice").of(Counter.of("key"));
+
+    @Test
+    void aSwitchIsFollowedAtOnceThoughOneSentinelRunsItAndAnotherIsDown() {
+        try (SentinelGroup group = new SentinelGroup(3);
+                RedisStore store = Stores.open(Stores.sentinel(group));
+                Connector connector = Stores.connector(Stores.sentinel(group))) {
+            CompletableFuture<Boolean> told = new CompletableFuture<>();
+            connector.onPrimaryChanged(() -> told.complete(true));
+            assertThat(portOfPrimary(connector)).isEqualTo(group.primary().port());
+            group.sentinels().get(0).kill();
+            assertThat(connector.isPrimarySettled()).isTrue();
+
+            RedisProcess leader = group.sentinels().get(2);
+            await().until(() ->
+                    leader.cli("sentinel failover " + SentinelGroup.NAME).equals("OK"));
+            assertThat(connector.isPrimarySettled()).isFalse();
+            assertThat(told).succeedsWithin(Duration.ofSeconds(5));
+            assertThat(portOfPrimary(connector)).isEqualTo(group.replica().port());
+            await().atMost(Duration.ofSeconds(2)).ignoreExceptions().until(() -> {
+                admitted(store, charge("key", perHour(1000)), 1);
+                return group.replica().cli("exists " + new String(KEY, UTF_8)).equals("1");
+            });
+            assertThat(group.primary().info("role")).isEqualTo("master");
+            await().until(connector::isPrimarySettled);
+
+            group.sentinels().get(1).kill();
+            assertThat(connector.isPrimarySettled()).isFalse();
+            assertThat(portOfPrimary(connector)).isEqualTo(group.replica().port());
+        }
+    }
+
+    private static int portOfPrimary(Connector connector) {
+        try (StatefulRedisConnection<byte[], byte[]> connection = connector.connectToPrimaryOf(KEY)) {
+            return Integer.parseInt(connection.sync().configGet("port").get("port"));
+        }
+    }
+}
