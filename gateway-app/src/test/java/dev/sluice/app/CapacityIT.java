@@ -108,7 +108,7 @@ class CapacityIT {
                 }
             });
             long filled = System.nanoTime();
-            double threadsBefore = metric(gateway, "jvm_threads_live_threads");
+            double threadsBefore = gateway.metric("jvm_threads_live_threads");
             List<Crowd.Line> waiters = Stream.generate(() -> new Crowd.Line(gateway.port()))
                     .limit(10_000)
                     .toList();
@@ -117,7 +117,7 @@ class CapacityIT {
             assertThat(gateway.http().get("/gate").status())
                     .as("one more than the queue holds")
                     .isEqualTo(429);
-            assertThat(metric(gateway, "jvm_threads_live_threads")).isLessThan(threadsBefore + 5);
+            assertThat(gateway.metric("jvm_threads_live_threads")).isLessThan(threadsBefore + 5);
 
             assertThat(waiters.get(0).readResponse()).isEqualTo(200);
             assertThat(System.nanoTime() - opened).as("the first leaves").isGreaterThan(SECONDS.toNanos(12));
@@ -127,10 +127,5 @@ class CapacityIT {
             assertThat(System.nanoTime() - filled).as("the last leaves").isLessThan(SECONDS.toNanos(13));
             waiters.forEach(Crowd.Line::close);
         }
-    }
-
-    private static double metric(GatewayProcess gateway, String name) {
-        return Double.parseDouble(
-                gateway.admin().get("/actuator/prometheus").body().replaceFirst("(?s).*\n" + name + " (\\S+).*", "$1"));
     }
 }

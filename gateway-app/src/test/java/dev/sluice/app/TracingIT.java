@@ -60,6 +60,7 @@ class TracingIT {
                                 "{schedule-delay: 200ms, otlp.endpoint: 'http://127.0.0.1:" + collector.port()
                                         + "/v1/traces'}"))
                 .ready()) {
+            gateway.http().get("/.sluice/queue/secret-ticket", "traceparent", PARENT);
             assertThat(gateway.http().statuses(3, "/api", "traceparent", PARENT))
                     .containsExactly(200, 200, 429);
             assertThat(upstream.last().headers().getAll("traceparent"))
@@ -76,6 +77,7 @@ class TracingIT {
                             "breaker.state.{4}closed",
                             "upstream"))
                     .allSatisfy(attribute -> assertThat(exported).containsPattern("(?s)sluice." + attribute)));
+            assertThat(exported).contains("/.sluice/queue/TICKET").doesNotContain("secret-ticket");
         } finally {
             collector.dispose();
         }

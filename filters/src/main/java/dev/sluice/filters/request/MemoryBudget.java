@@ -15,6 +15,7 @@ public final class MemoryBudget {
 
     private final long capacity;
     private final AtomicLong used = new AtomicLong();
+    private final AtomicLong refusals = new AtomicLong();
 
     MemoryBudget(long capacity) {
         this.capacity = capacity;
@@ -26,6 +27,11 @@ public final class MemoryBudget {
 
     public long used() {
         return used.get();
+    }
+
+    /** How often a reservation could not grow. */
+    public long refusals() {
+        return refusals.get();
     }
 
     /** For what a request cannot do without. Where it cannot grow, answer 503. */
@@ -53,7 +59,11 @@ public final class MemoryBudget {
         /** Takes all of these bytes or none. */
         public synchronized boolean tryGrow(long bytes) {
             long most = held + bytes <= SMALL_BYTES ? ceilingWhileSmall : ceiling;
-            if (closed || used.getAndUpdate(all -> all + bytes <= most ? all + bytes : all) + bytes > most) {
+            if (closed) {
+                return false;
+            }
+            if (used.getAndUpdate(all -> all + bytes <= most ? all + bytes : all) + bytes > most) {
+                refusals.incrementAndGet();
                 return false;
             }
             held += bytes;

@@ -3,7 +3,6 @@ package dev.sluice.app.observe;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import ch.qos.logback.classic.AsyncAppender;
 import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
 import ch.qos.logback.classic.LoggerContext;
@@ -18,8 +17,10 @@ import ch.qos.logback.core.spi.LifeCycle;
 import ch.qos.logback.core.util.FileSize;
 import dev.sluice.filters.config.ConfigException;
 import dev.sluice.filters.config.Values;
+import dev.sluice.filters.request.MemoryBudget;
 import dev.sluice.filters.request.RequestState;
 import dev.sluice.filters.request.Trail;
+import io.micrometer.core.instrument.MeterRegistry;
 import io.netty.util.NetUtil;
 import java.net.URI;
 import java.time.Instant;
@@ -31,19 +32,18 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.LoggerFactory;
 import tools.jackson.databind.json.JsonMapper;
 
-/** One JSON object for each request. It holds no query and no key's value, since either may be a credential. */
+/** One JSON object for each request. It holds no query, ticket or key's value, since each may be a credential. */
 final class AccessLog {
     private static final String NAME = "sluice.access";
-    private static final int QUEUED_LINES = 65_536;
+    private static final long QUEUE_BYTES = Math.min(32 << 20, MemoryBudget.NODE.capacity() / 16);
 
     private final Logger lines;
 
     /** The target is a file, or {@code stdout}. */
-    AccessLog(String target) {
-        LoggerContext context = (LoggerContext) LoggerFactory.getILoggerFactory();
+    AccessLog(String target, MeterRegistry registry) {
+        LoggerContext context = BoundedAppender.loggers();
         OutputStreamAppender<ILoggingEvent> output =
                 Set.of("stdout", "true").contains(target) ? new ConsoleAppender<>() : rollingFile(target, context);
         PatternLayoutEncoder encoder = new PatternLayoutEncoder();
@@ -53,16 +53,12 @@ final class AccessLog {
         if (!started(output, context).isStarted()) {
             throw new ConfigException(List.of("sluice.access-log: cannot write to " + target));
         }
-        AsyncAppender queue = new AsyncAppender();
-        // A slow disk must not stop the event loops; past the queue, lines are dropped.
-        queue.setNeverBlock(true);
-        queue.setQueueSize(QUEUED_LINES);
-        queue.setDiscardingThreshold(0);
-        queue.addAppender(output);
+        // Once and for good, so that a flood that spends the budget cannot keep itself out of the log.
+        MemoryBudget.NODE.necessary().tryGrow(QUEUE_BYTES);
         lines = context.getLogger(NAME);
         lines.setAdditive(false);
         lines.setLevel(Level.INFO);
-        lines.addAppender(started(queue, context));
+        lines.addAppender(BoundedAppender.before(output, "access", QUEUE_BYTES, registry));
     }
 
     void write(RequestState state, int status, long nanos) {
@@ -75,7 +71,7 @@ final class AccessLog {
         line.put("client", NetUtil.toAddressString(state.client().address()));
         line.put("method", state.original().getMethod().name());
         line.put("host", uri.getRawAuthority());
-        line.put("path", uri.getRawPath());
+        line.put("path", LoggedPaths.of(uri));
         line.put("status", status);
         line.put("ms", NANOSECONDS.toMicros(nanos) / 1000.0);
         line.put("route", trail.routeId());

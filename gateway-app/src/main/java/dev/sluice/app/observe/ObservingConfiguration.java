@@ -8,12 +8,16 @@ import dev.sluice.app.routing.RoutesChanged;
 import dev.sluice.filters.autoconfigure.LimitStore;
 import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.queue.DurableQueue;
+import dev.sluice.filters.request.MemoryBudget;
+import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.MultiGauge;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.Timer;
+import io.micrometer.core.instrument.binder.BaseUnits;
 import io.micrometer.core.instrument.binder.MeterBinder;
+import io.micrometer.observation.ObservationFilter;
 import io.micrometer.observation.ObservationRegistry;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
@@ -21,6 +25,7 @@ import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.InitializingBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.cloud.gateway.filter.GlobalFilter;
 import org.springframework.cloud.gateway.route.Route;
@@ -54,9 +59,32 @@ public class ObservingConfiguration {
     }
 
     @Bean
-    RecordingFilter recordingFilter(ApplicationContext context, RequestMeters meters, Settings settings) {
-        return new RecordingFilter(
-                context, meters, settings.accessLog() == null ? null : new AccessLog(settings.accessLog()));
+    RecordingFilter recordingFilter(
+            ApplicationContext context, RequestMeters meters, Settings settings, MeterRegistry registry) {
+        String target = settings.accessLog();
+        return new RecordingFilter(context, meters, target == null ? null : new AccessLog(target, registry));
+    }
+
+    @Bean
+    InitializingBean nodeLog(MeterRegistry registry) {
+        return () -> BoundedAppender.wrapNodeLog(registry);
+    }
+
+    @Bean
+    MeterBinder budgetMeters() {
+        return registry -> {
+            Gauge.builder("sluice.budget.used", MemoryBudget.NODE::used)
+                    .description("Memory held for clients")
+                    .baseUnit(BaseUnits.BYTES)
+                    .register(registry);
+            Gauge.builder("sluice.budget.max", MemoryBudget.NODE::capacity)
+                    .description("The most that may be held for clients")
+                    .baseUnit(BaseUnits.BYTES)
+                    .register(registry);
+            FunctionCounter.builder("sluice.budget.refusals", MemoryBudget.NODE, MemoryBudget::refusals)
+                    .description("Copies skipped and requests refused for want of memory")
+                    .register(registry);
+        };
     }
 
     @Bean
@@ -110,6 +138,11 @@ public class ObservingConfiguration {
         @Bean
         WebFilter serverSpanNotes() {
             return Spans.serverSpanNotes();
+        }
+
+        @Bean
+        ObservationFilter hiddenTickets() {
+            return Spans::hideTicket;
         }
 
         @Bean

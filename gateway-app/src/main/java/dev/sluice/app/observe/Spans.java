@@ -41,6 +41,15 @@ final class Spans {
         };
     }
 
+    /** Applied when a span ends, after Spring has put the path on it. */
+    static Observation.Context hideTicket(Observation.Context span) {
+        if (span instanceof ServerRequestObservationContext server && server.getCarrier() != null) {
+            span.addHighCardinalityKeyValue(
+                    KeyValue.of("http.url", LoggedPaths.of(server.getCarrier().getURI())));
+        }
+        return span;
+    }
+
     private static void note(ServerRequestObservationContext span, Trail trail) {
         BiConsumer<String, @Nullable String> set = (name, value) -> {
             if (value != null) {

@@ -1,0 +1,18 @@
+package dev.sluice.app.observe;
+
+import java.net.URI;
+
+/** A request's path as logs and spans show it. Whoever knows a queued request's address may read its outcome. */
+final class LoggedPaths {
+    private static final String QUEUE = "/.sluice/queue/";
+
+    private LoggedPaths() {}
+
+    static String of(URI uri) {
+        if (!uri.getPath().contains(QUEUE)) {
+            return uri.getRawPath();
+        }
+        // A base path is kept, unless escapes hide where it ends.
+        return uri.getRawPath().substring(0, Math.max(0, uri.getRawPath().indexOf(QUEUE))) + QUEUE + "TICKET";
+    }
+}
