@@ -2,27 +2,37 @@ package dev.sluice.app;
 
 import static dev.sluice.app.fixture.Config.breaker;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.sluice.app.fixture.Config;
 import dev.sluice.app.fixture.GatewayProcess;
 import dev.sluice.app.fixture.Http;
 import dev.sluice.app.fixture.Http.Response;
+import dev.sluice.app.fixture.Payload;
 import dev.sluice.app.fixture.Upstream;
 import dev.sluice.redis.fixture.Processes;
 import java.util.List;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import reactor.netty.Connection;
+import reactor.netty.http.server.HttpServer;
+import reactor.netty.http.server.HttpServerRequest;
 
 class StaleIT {
     private static final String NEVER_OPENS = "sliding-window-size: 9999, minimum-number-of-calls: 9999, ";
 
+    /** Instructions for the upstream that do not come from the caller, whose headers would tell callers apart. */
+    private static final AtomicReference<List<String>> INSTRUCTIONS = new AtomicReference<>(List.of());
+
     @AutoClose
-    private static final Upstream UPSTREAM = new Upstream("fresh");
+    private static final Upstream UPSTREAM =
+            new Upstream("fresh", HttpServer.create().doOnConnection(StaleIT::instruct));
 
     @AutoClose
     private static final GatewayProcess GATEWAY = GatewayProcess.watched(new Config(UPSTREAM.url())
@@ -43,6 +53,17 @@ class StaleIT {
         UPSTREAM.force(0);
     }
 
+    private static void instruct(Connection connection) {
+        List<String> headers = INSTRUCTIONS.getAndSet(List.of());
+        for (int i = 0; i < headers.size(); i += 2) {
+            ((HttpServerRequest) connection).requestHeaders().add(headers.get(i), headers.get(i + 1));
+        }
+    }
+
+    private static void upstreamWill(String... instructions) {
+        INSTRUCTIONS.set(List.of(instructions));
+    }
+
     private static Response whileFailing(String target, String... headers) {
         UPSTREAM.force(500);
         Response response = HTTP.get(target, headers);
@@ -52,8 +73,10 @@ class StaleIT {
 
     @Test
     void theLastGoodResponseStandsInWithItsAge() {
-        HTTP.get("/data/a?x=1", "Do-Body", "old");
-        HTTP.get("/data/a?x=1", "Do-Body", "newer", "Do-Header", "Age: 7", "Do-Header", "ETag: \"v2\"");
+        upstreamWill("Do-Body", "old");
+        HTTP.get("/data/a?x=1");
+        upstreamWill("Do-Body", "newer", "Do-Header", "Age: 7", "Do-Header", "ETag: \"v2\"");
+        HTTP.get("/data/a?x=1");
         Response stale = whileFailing("/data/a?x=1");
         assertThat(List.of(stale.status(), stale.body(), stale.header("ETag"))).containsExactly(200, "newer", "\"v2\"");
         assertThat(stale.header("Age")).isIn("7", "8");
@@ -80,29 +103,69 @@ class StaleIT {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             Authorization | secret | X: y                              | Authorization | secret | 404
-            Cookie        | a=b    | X: y                              | Other         | x      | 404
-            Other         | x      | X: y                              | Cookie        | a=b    | 404
+            Cookie        | a=b    | X: y                              | Accept        | x      | 404
+            Accept        | x      | X: y                              | Cookie        | a=b    | 404
             Authorization | secret | Cache-Control: max-age=5, Public  | Cookie        | a=b    | 200
-            Other         | x      | Set-Cookie: a=b                   | Other         | x      | 404
-            Other         | x      | Vary: *                           | Other         | x      | 404
-            Other         | x      | Cache-Control: private="x"        | Other         | x      | 404
-            Other         | x      | Cache-Control: no-store           | Other         | x      | 404
-            Other         | x      | Cache-Control: no-cache           | Other         | x      | 404
-            Other         | x      | Cache-Control: must-revalidate    | Other         | x      | 404
-            Other         | x      | Cache-Control: proxy-revalidate   | Other         | x      | 404
-            Other         | x      | Cache-Control: public, s-maxage=9 | Other         | x      | 404
+            Accept        | x      | Set-Cookie: a=b                   | Accept        | x      | 404
+            Accept        | x      | Vary: *                           | Accept        | x      | 404
+            Accept        | x      | Cache-Control: private="x"        | Accept        | x      | 404
+            Accept        | x      | Cache-Control: no-store           | Accept        | x      | 404
+            Accept        | x      | Cache-Control: no-cache           | Accept        | x      | 404
+            Accept        | x      | Cache-Control: must-revalidate    | Accept        | x      | 404
+            Accept        | x      | Cache-Control: proxy-revalidate   | Accept        | x      | 404
+            Accept        | x      | Cache-Control: public, s-maxage=9 | Accept        | x      | 404
             Language      | de     | Vary: Language                    | Language      | fr     | 404
             Language      | de     | Vary: Language                    | Language      | de     | 200
             Key           | ann    | X: y                              | Key           | bob    | 404
             Key           | ann    | X: y                              | Key           | ann    | 200
-            Do-Size       | 1048576 | X: y                             | Other         | x      | 200
-            Do-Size       | 1048577 | X: y                             | Other         | x      | 404
+            X-Api-Key     | ann    | X: y                              | X-Api-Key     | ann    | 200
+            X-Api-Key     | ann    | X: y                              | X-Api-Key     | bob    | 404
+            X-Api-Key     | ann    | X: y                              | Accept        | x      | 404
+            Accept        | x      | X: y                              | X-Api-Key     | ann    | 404
+            X-Api-Key     | ann    | Cache-Control: public             | X-Api-Key     | bob    | 200
+            User-Agent    | one    | X: y                              | X-Request-Id  | 7      | 200
+            Accept        | de     | Vary: Accept                      | Accept        | fr     | 404
+            Origin        | http://a | Access-Control-Allow-Origin: http://a | Origin  | http://b | 404
             """)
     void oneCallersResponseReachesAnotherOnlyWhereThatIsSafe(
             String name, String value, String responseHeader, String laterName, String laterValue, int status) {
         String path = "/data/" + UUID.randomUUID();
-        HTTP.get(path, name, value, "Do-Header", responseHeader);
+        upstreamWill("Do-Header", responseHeader);
+        HTTP.get(path, name, value);
         assertThat(whileFailing(path, laterName, laterValue).status()).isEqualTo(status);
+    }
+
+    @Test
+    void aBodyOfUpToAMegabyteIsKeptWholeAndItsMemoryReturns() {
+        for (int size : List.of(1 << 20, (1 << 20) + 1)) {
+            upstreamWill("Do-Size", "" + size);
+            assertThat(HTTP.download("/data/" + size).join()).isEqualTo(Payload.digest(size));
+        }
+        UPSTREAM.force(500);
+        assertThat(HTTP.download("/data/1048576").join()).isEqualTo(Payload.digest(1 << 20));
+        assertThat(HTTP.get("/data/1048577").status()).isEqualTo(404);
+        await().until(() -> GATEWAY.metric("sluice_budget_used_bytes") == 0);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"401, 404", "403, 404", "404, 404", "410, 404", "429, 200"})
+    void anAnswerThatTheResourceIsGoneOrForbiddenDropsThatCallersCopy(int status, int later) {
+        String path = "/data/" + UUID.randomUUID();
+        HTTP.get(path, "X-Api-Key", "ann");
+        HTTP.get(path, "X-Api-Key", "bob");
+        upstreamWill("Do-Status", "" + status);
+        assertThat(HTTP.get(path, "X-Api-Key", "ann").status()).isEqualTo(status);
+        assertThat(whileFailing(path, "X-Api-Key", "ann").status()).isEqualTo(later);
+        assertThat(whileFailing(path, "X-Api-Key", "bob").status()).isEqualTo(200);
+    }
+
+    @Test
+    void itKeepsTheUpstreamsCorsHeaders() {
+        upstreamWill("Do-Header", "Access-Control-Allow-Origin: http://a");
+        HTTP.get("/data/cors", "Origin", "http://a");
+        Response stale = whileFailing("/data/cors", "Origin", "http://a");
+        assertThat(stale.body() + " " + stale.header("Access-Control-Allow-Origin"))
+                .isEqualTo("fresh http://a");
     }
 
     @Test

@@ -83,7 +83,7 @@ public final class Replier {
         if (exchange.getAttribute(WITHHOLD) != null) {
             return firstOutcome.get();
         }
-        StaleResponses.Entry stale = reply.stale() == null ? null : staleResponses.find(exchange, reply.stale());
+        StaleCopy stale = reply.stale() == null ? null : staleResponses.find(exchange, reply.stale());
         if (stale != null) {
             return takeOver(exchange, () -> stale.write(exchange.getResponse()));
         }

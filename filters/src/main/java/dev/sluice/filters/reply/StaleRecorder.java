@@ -5,8 +5,6 @@ import dev.sluice.filters.key.KeyPart;
 import dev.sluice.filters.request.NettyResponses;
 import dev.sluice.filters.request.RequestState;
 import dev.sluice.filters.route.RouteDraft;
-import io.netty.buffer.ByteBufUtil;
-import java.io.ByteArrayOutputStream;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Collections;
@@ -14,10 +12,11 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
 import org.reactivestreams.Publisher;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
@@ -28,6 +27,7 @@ import org.springframework.core.io.buffer.NettyDataBufferFactory;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpMethod;
 import org.springframework.http.HttpStatus;
+import org.springframework.http.HttpStatusCode;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.server.ServerWebExchange;
@@ -39,8 +39,10 @@ final class StaleRecorder implements GatewayFilter, Ordered {
     private static final Set<String> FORBIDDING =
             Set.of("private", "no-store", "no-cache", "must-revalidate", "proxy-revalidate", "s-maxage");
     /** These describe one exchange, not the resource. */
-    private static final Pattern NOT_KEPT =
-            Pattern.compile("(?i)transfer-encoding|age|(x-)?ratelimit.*|access-control-.*");
+    private static final Pattern NOT_KEPT = Pattern.compile("(?i)transfer-encoding|age|(x-)?ratelimit.*");
+    /** These say that the resource is gone, or is no longer this caller's to see. */
+    private static final Set<HttpStatusCode> REVOKING =
+            Set.of(HttpStatus.UNAUTHORIZED, HttpStatus.FORBIDDEN, HttpStatus.NOT_FOUND, HttpStatus.GONE);
 
     private final StaleResponses responses;
     private final String routeId;
@@ -89,50 +91,69 @@ final class StaleRecorder implements GatewayFilter, Ordered {
     private final class Copier extends ServerHttpResponseDecorator {
         private final RequestState state;
         private final StaleResponses.Lookup lookup;
-        private @Nullable ByteArrayOutputStream copy = new ByteArrayOutputStream();
+        private final boolean gatewayAnswersCors;
 
         Copier(ServerWebExchange exchange, StaleResponses.Lookup lookup) {
             super(exchange.getResponse());
             this.state = RequestState.of(exchange);
             this.lookup = lookup;
+            this.gatewayAnswersCors = getHeaders().containsHeader(HttpHeaders.ACCESS_CONTROL_ALLOW_ORIGIN);
+            beforeCommit(this::dropIfRevoked);
         }
 
         @Override
         public Mono<Void> writeWith(Publisher<? extends DataBuffer> body) {
             List<String> directives = tokens(getHeaders(), HttpHeaders.CACHE_CONTROL);
-            List<String> vary = tokens(getHeaders(), HttpHeaders.VARY);
+            List<String> vary = vary();
             if (!mayKeep(directives, vary)) {
                 return super.writeWith(body);
             }
+            StaleBody copied = new StaleBody(state.reserveOptional());
+            Consumer<DataBuffer> append = part -> copied.append(NettyDataBufferFactory.toByteBuf(part));
             String kept = headerLines();
             String age = getHeaders().getFirst(HttpHeaders.AGE);
             Duration ageAtArrival =
                     Duration.ofSeconds(age != null && age.matches("\\d{1,9}") ? Long.parseLong(age) : 0);
             Runnable keep = () -> {
+                StaleCopy copy = copied.finish(kept, ageAtArrival);
                 if (copy != null) {
-                    responses.keep(
-                            lookup,
-                            vary,
-                            new StaleResponses.Entry(
-                                    kept, copy.toByteArray(), directives.contains("public"), ageAtArrival));
+                    responses.keep(lookup, vary, directives.contains("public"), copy);
                 }
             };
             if (!(body instanceof Mono<? extends DataBuffer> whole)) {
-                return super.writeWith(Flux.from(body).doOnNext(this::append).doOnComplete(keep));
+                return super.writeWith(Flux.from(body).doOnNext(append).doOnComplete(keep));
             }
             // As a plain value again, which the server sends in the quickest way.
             return whole.flatMap(bytes -> {
-                append(bytes);
+                append.accept(bytes);
                 keep.run();
                 return super.writeWith(Mono.just(bytes));
             });
+        }
+
+        private Mono<Void> dropIfRevoked() {
+            HttpStatusCode status = getStatusCode();
+            if (status != null && REVOKING.contains(status) && !state.isAnsweredByGateway()) {
+                responses.drop(lookup);
+            }
+            return Mono.empty();
+        }
+
+        /** An upstream that names the allowed origin varies by it, whether it says so or not. */
+        private List<String> vary() {
+            List<String> named = tokens(getHeaders(), HttpHeaders.VARY);
+            String origin = getHeaders().getAccessControlAllowOrigin();
+            return origin == null || origin.equals("*") || named.contains("origin")
+                    ? named
+                    : Stream.concat(named.stream(), Stream.of("origin")).toList();
         }
 
         private String headerLines() {
             StringBuilder lines = new StringBuilder(256);
             Matcher notKept = NOT_KEPT.matcher("");
             for (Map.Entry<String, String> header : NettyResponses.headers(getDelegate())) {
-                if (!notKept.reset(header.getKey()).matches()) {
+                if (!notKept.reset(header.getKey()).matches()
+                        && !(gatewayAnswersCors && StaleCopy.isCorsHeader(header.getKey()))) {
                     lines.append(header.getKey())
                             .append(':')
                             .append(header.getValue())
@@ -152,14 +173,6 @@ final class StaleRecorder implements GatewayFilter, Ordered {
                     && !tokens(lookup.requestHeaders(), HttpHeaders.CACHE_CONTROL)
                             .contains("no-store")
                     && (directives.contains("public") || !lookup.hasCredentials());
-        }
-
-        private void append(DataBuffer part) {
-            if (copy != null && copy.size() + part.readableByteCount() <= StaleResponses.MAX_BODY_BYTES) {
-                copy.writeBytes(ByteBufUtil.getBytes(NettyDataBufferFactory.toByteBuf(part)));
-            } else {
-                copy = null;
-            }
         }
     }
 }

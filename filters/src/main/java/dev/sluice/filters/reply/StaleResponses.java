@@ -4,24 +4,26 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.core.store.Counter;
 import dev.sluice.filters.key.Key;
+import dev.sluice.filters.request.HarmlessHeaders;
 import dev.sluice.filters.request.RequestState;
 import dev.sluice.filters.upstream.Attempts;
 import java.net.URI;
+import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.filter.GlobalFilter;
 import org.springframework.core.Ordered;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpMethod;
-import org.springframework.http.HttpStatus;
 import org.springframework.http.server.reactive.ServerHttpRequest;
-import org.springframework.http.server.reactive.ServerHttpResponse;
+import org.springframework.http.server.reactive.SslInfo;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
@@ -30,72 +32,55 @@ public final class StaleResponses implements GlobalFilter, Ordered {
     static final int MAX_BODY_BYTES = 1 << 20;
 
     private static final String LOOKUP = StaleResponses.class.getName();
-    private static final long MAX_TOTAL_BYTES = 64L << 20;
-    private static final int MAX_RESOURCES = 100_000;
-    private static final int ENTRY_OVERHEAD_BYTES = 512;
+    private static final long MAX_TOTAL_BYTES =
+            Math.min(64L << 20, Runtime.getRuntime().maxMemory() / 8);
+    /** The list of resources takes a fifth of the total. */
+    private static final long RESOURCE_LIST_BYTES = MAX_TOTAL_BYTES / 5;
+
+    private static final int RESOURCE_BYTES = 256;
 
     private static final Set<HttpMethod> READS =
             Set.of(HttpMethod.GET, HttpMethod.HEAD, HttpMethod.OPTIONS, HttpMethod.TRACE);
 
-    /** One host and path. Its id is in the key of each of its entries, so forgetting it orphans them all. */
+    /** One host and path. Its id is in the key of each of its copies, so forgetting it orphans them all. */
     private static final class Version {
         final String id = Long.toString(ThreadLocalRandom.current().nextLong());
         volatile List<String> vary = List.of();
+        volatile long droppedNanos = System.nanoTime();
     }
 
-    /** All that tells one GET from another, taken before the route's filters change the request. */
-    record Lookup(Version version, List<String> identity, HttpHeaders requestHeaders) {
+    /**
+     * All that tells one GET from another, taken before the route's filters change the request.
+     *
+     * @param caller all that the upstream might know the caller by
+     */
+    record Lookup(
+            Version version, List<String> identity, List<String> caller, HttpHeaders requestHeaders, long startNanos) {
+        /** HTTP lets a shared cache keep the answer to such a request only if it is public. */
         boolean hasCredentials() {
             return requestHeaders.containsHeader(HttpHeaders.AUTHORIZATION)
                     || requestHeaders.containsHeader(HttpHeaders.COOKIE);
         }
 
-        private Counter key(List<String> vary) {
+        private Counter key(List<String> vary, boolean isPublic) {
             List<String> parts = new ArrayList<>(identity);
             parts.add(version.id);
             vary.forEach(name -> parts.add(name + ":" + String.join("\n", requestHeaders.getOrEmpty(name))));
+            parts.add(isPublic ? "public" : "own");
+            if (!isPublic) {
+                parts.addAll(caller);
+            }
             return Counter.of(parts.toArray(String[]::new));
         }
     }
 
-    /** Every good response replaces one, so it is few objects for the collector to move: a line for each header. */
-    static final class Entry {
-        private final String headerLines;
-        private final byte[] body;
-        private final boolean isPublic;
-        private final long bornNanos;
-
-        Entry(String headerLines, byte[] body, boolean isPublic, Duration age) {
-            this.headerLines = headerLines;
-            this.body = body;
-            this.isPublic = isPublic;
-            this.bornNanos = System.nanoTime() - age.toNanos();
-        }
-
-        Mono<Void> write(ServerHttpResponse response) {
-            HttpHeaders headers = new HttpHeaders();
-            headerLines.lines().map(line -> line.split(":", 2)).forEach(header -> headers.add(header[0], header[1]));
-            response.getHeaders().putAll(headers);
-            response.getHeaders().set(HttpHeaders.AGE, Long.toString(age().toSeconds()));
-            return Fixed.write(response, HttpStatus.OK, body);
-        }
-
-        private Duration age() {
-            return Duration.ofNanos(System.nanoTime() - bornNanos);
-        }
-
-        private int weight() {
-            return body.length + ENTRY_OVERHEAD_BYTES + headerLines.length();
-        }
-    }
-
     private final Cache<Counter, Version> versions = Caffeine.newBuilder()
-            .maximumSize(MAX_RESOURCES)
+            .maximumSize(RESOURCE_LIST_BYTES / RESOURCE_BYTES)
             .executor(Runnable::run)
             .build();
-    private final Cache<Counter, Entry> entries = Caffeine.newBuilder()
-            .maximumWeight(MAX_TOTAL_BYTES)
-            .<Counter, Entry>weigher((key, entry) -> entry.weight())
+    private final Cache<Counter, StaleCopy> copies = Caffeine.newBuilder()
+            .maximumWeight(MAX_TOTAL_BYTES - RESOURCE_LIST_BYTES)
+            .<Counter, StaleCopy>weigher((key, copy) -> copy.weight())
             .executor(Runnable::run)
             .build();
 
@@ -123,27 +108,55 @@ public final class StaleResponses implements GlobalFilter, Ordered {
         List<String> identity =
                 new ArrayList<>(List.of(routeId, request.getURI().toString()));
         callers.forEach(caller -> identity.add(caller.counter().toHex()));
-        Lookup lookup = new Lookup(
-                versions.get(resource(request.getURI()), key -> new Version()), identity, request.getHeaders());
+        Version version = versions.get(resource(request.getURI()), key -> new Version());
+        Lookup lookup = new Lookup(version, identity, caller(request), request.getHeaders(), System.nanoTime());
         exchange.getAttributes().put(LOOKUP, lookup);
         return lookup;
     }
 
-    void keep(Lookup lookup, List<String> vary, Entry entry) {
+    void keep(Lookup lookup, List<String> vary, boolean isPublic, StaleCopy copy) {
+        // A slow reader's response may end after a newer one has said that the resource is gone.
+        if (lookup.startNanos() - lookup.version().droppedNanos < 0) {
+            return;
+        }
         lookup.version().vary = vary;
-        entries.put(lookup.key(vary), entry);
+        copies.put(lookup.key(vary, isPublic), copy);
+        if (isPublic) {
+            copies.invalidate(lookup.key(vary, false));
+        }
     }
 
+    /** Drops each copy that this request could be given. */
+    void drop(Lookup lookup) {
+        lookup.version().droppedNanos = System.nanoTime();
+        List<String> vary = lookup.version().vary;
+        copies.invalidateAll(List.of(lookup.key(vary, false), lookup.key(vary, true)));
+    }
+
+    /** The caller's own copy, else a public one. It is held until the request ends. */
     @Nullable
-    Entry find(ServerWebExchange exchange, Duration maxAge) {
+    StaleCopy find(ServerWebExchange exchange, Duration maxAge) {
         Lookup lookup = exchange.getAttribute(LOOKUP);
         if (lookup == null) {
             return null;
         }
-        Entry entry = entries.getIfPresent(lookup.key(lookup.version().vary));
-        boolean usable =
-                entry != null && entry.age().compareTo(maxAge) <= 0 && (entry.isPublic || !lookup.hasCredentials());
-        return usable ? entry : null;
+        List<String> vary = lookup.version().vary;
+        return Stream.of(false, true)
+                .map(isPublic -> copies.getIfPresent(lookup.key(vary, isPublic)))
+                .filter(copy -> copy != null && copy.age().compareTo(maxAge) <= 0)
+                .findFirst()
+                .filter(copy -> copy.tryHoldFor(RequestState.of(exchange)))
+                .orElse(null);
+    }
+
+    private static List<String> caller(ServerHttpRequest request) {
+        List<String> signs = new ArrayList<>(HarmlessHeaders.others(request.getHeaders()));
+        SslInfo tls = request.getSslInfo();
+        X509Certificate[] chain = tls == null ? null : tls.getPeerCertificates();
+        if (chain != null && chain.length > 0) {
+            signs.add(chain[0].getIssuerX500Principal() + " " + chain[0].getSerialNumber());
+        }
+        return signs;
     }
 
     private static Counter resource(URI uri) {
