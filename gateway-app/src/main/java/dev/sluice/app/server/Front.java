@@ -34,7 +34,8 @@ final class Front extends HttpWebHandlerAdapter {
     @Override
     protected ServerWebExchange createExchange(ServerHttpRequest request, ServerHttpResponse response) {
         return super.createExchange(
-                request, HttpMethod.HEAD.equals(request.getMethod()) ? response : new QuickResponse(response));
+                request,
+                HttpMethod.HEAD.equals(request.getMethod()) ? new HeadResponse(response) : new QuickResponse(response));
     }
 
     private static WebHandler answering(WebFilterChain chain, ProblemHandler problems) {
