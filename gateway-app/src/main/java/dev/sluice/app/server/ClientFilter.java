@@ -2,8 +2,10 @@ package dev.sluice.app.server;
 
 import dev.sluice.filters.request.RequestState;
 import dev.sluice.filters.upstream.Bodies;
+import io.netty.channel.Channel;
 import java.time.Duration;
 import org.springframework.core.Ordered;
+import org.springframework.http.HttpHeaders;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebFilter;
@@ -31,13 +33,19 @@ final class ClientFilter implements WebFilter, Ordered {
     public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
         RequestState state = RequestState.of(exchange);
         HttpServerResponse response = ServerHttpResponseDecorator.getNativeResponse(exchange.getResponse());
-        ConnectionDeadlines.suspendFor(state, ((Connection) response).channel());
+        Channel channel = ((Connection) response).channel();
+        StalledUpload upload = state.hasBody(exchange.getRequest()) ? new StalledUpload(state, channel, stallTimeout) : null;
+        ClientConnection connection = ClientConnection.of(channel);
+        if (connection != null) {
+            connection.serve(state, upload);
+        }
         if (drain.hasBegun()) {
             response.keepAlive(false);
         }
-        return chain.filter(
-                state.hasBody(exchange.getRequest())
-                        ? Bodies.change(exchange, body -> StalledUpload.guard(body, state, stallTimeout))
-                        : exchange);
+        if (upload == null) {
+            return chain.filter(exchange);
+        }
+        boolean sized = exchange.getRequest().getHeaders().containsHeader(HttpHeaders.CONTENT_LENGTH);
+        return chain.filter(Bodies.change(exchange, sized ? upload::guard : upload::guardChunks));
     }
 }

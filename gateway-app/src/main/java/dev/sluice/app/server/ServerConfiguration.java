@@ -15,7 +15,9 @@ import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.ApplicationRunner;
 import org.springframework.boot.context.event.ApplicationReadyEvent;
-import org.springframework.boot.reactor.netty.NettyServerCustomizer;
+import org.springframework.boot.reactor.netty.NettyReactiveWebServerFactory;
+import org.springframework.boot.web.server.WebServerFactoryCustomizer;
+import org.springframework.boot.web.server.autoconfigure.ServerProperties;
 import org.springframework.boot.webflux.autoconfigure.WebFluxProperties;
 import org.springframework.cloud.gateway.config.HttpClientProperties;
 import org.springframework.cloud.gateway.event.RefreshRoutesEvent;
@@ -33,15 +35,30 @@ import org.springframework.util.StringUtils;
 import org.springframework.web.server.WebFilter;
 import org.springframework.web.server.session.WebSessionManager;
 
-/** The server's deadlines, error answers and life cycle. */
+/** The server's bounds, deadlines, error answers and life cycle. */
 @Configuration(proxyBeanMethods = false)
 public class ServerConfiguration {
     private static final Logger LOG = LoggerFactory.getLogger(ServerConfiguration.class);
+    private static final int STREAMS_PER_CONNECTION = 250;
 
     @Bean
-    NettyServerCustomizer connectionDeadlines(Settings settings) {
-        return server -> server.doOnChannelInit(
-                (observer, channel, peer) -> ConnectionDeadlines.addTo(channel, settings.connections()));
+    ClientBounds clientBounds(Settings settings) {
+        return new ClientBounds(settings.connections());
+    }
+
+    @Bean
+    ConnectionLimit connectionLimit(Settings settings) {
+        return ConnectionLimit.forThisNode(settings.connections().maxConnections());
+    }
+
+    /** Unlike a server's customizer, a factory's is not inherited by the admin port. */
+    @Bean
+    WebServerFactoryCustomizer<NettyReactiveWebServerFactory> gatewayPort(
+            ConnectionLimit limit, ServerProperties properties) {
+        return factory -> factory.addServerCustomizers(server -> server.childAttr(ClientBounds.GATEWAY_LIMIT, limit)
+                .http2Settings(http2 -> http2.maxConcurrentStreams(STREAMS_PER_CONNECTION)
+                        .maxHeaderListSize(
+                                properties.getMaxHttpRequestHeaderSize().toBytes())));
     }
 
     @Bean
