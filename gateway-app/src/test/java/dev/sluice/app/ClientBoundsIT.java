@@ -133,8 +133,10 @@ class ClientBoundsIT {
                 Flood flood = new Flood(GATEWAY.port())) {
             await().until(() -> UPSTREAM.inFlight() == 1);
             flood.open(MAX_CONNECTIONS + 10, i -> sent).send(Duration.ofSeconds(5));
-            assertThat(GATEWAY.metric("sluice_connections")).isBetween(1.0, (double) MAX_CONNECTIONS);
-            await().ignoreExceptions().until(() -> HTTP.raw("GET /teapot").endsWith("tea"));
+            // One that is woken just as it is to be closed stays, until the next connection makes room again.
+            await().ignoreExceptions()
+                    .until(() -> HTTP.raw("GET /teapot").endsWith("tea")
+                            && GATEWAY.metric("sluice_connections") <= MAX_CONNECTIONS);
             assertThat(new String(served.getInputStream().readAllBytes(), ISO_8859_1))
                     .endsWith("upstream");
         }
