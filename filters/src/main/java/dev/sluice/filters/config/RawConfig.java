@@ -80,6 +80,21 @@ public final class RawConfig {
         }
     }
 
+    /** Visits every value as it is written, with its placeholders. */
+    void forEachValue(BiConsumer<String, Node> visitor) {
+        for (EnumerablePropertySource<?> source : sources) {
+            for (String name : source.getPropertyNames()) {
+                Object value = source.getProperty(name);
+                if (value != null) {
+                    boolean variable = source instanceof SystemEnvironmentPropertySource;
+                    Node leaf = new Node(name, variable ? Place.ENVIRONMENT : place(source, name, value));
+                    leaf.put(List.of(), value, leaf.place());
+                    visitor.accept(name, leaf);
+                }
+            }
+        }
+    }
+
     private Stream<Node> read(String key) {
         return sources.stream().map(source -> read(source, key)).flatMap(Optional::stream);
     }

@@ -1,6 +1,7 @@
 package dev.sluice.app.config;
 
 import dev.sluice.filters.config.ConfigException;
+import dev.sluice.filters.config.Secrets;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -24,6 +25,17 @@ public record ConfigFile(Path path, List<String> overrides) {
         arguments.add("--spring.config.location[0]=classpath:sluice-defaults.yml");
         arguments.add("--spring.config.location[1]=file:" + path.toAbsolutePath() + formatHint);
         return arguments.toArray(String[]::new);
+    }
+
+    /** Why this file cannot be used, in words that hold none of its secrets. */
+    public ConfigException explain(RuntimeException failure) {
+        String cause = Failures.describe(failure);
+        try {
+            return new ConfigException(List.of(new Secrets(read()).hideIn(cause)));
+        } catch (RuntimeException unreadable) {
+            // Then no placeholder in it was resolved, and only a URL can hold a secret.
+            return new ConfigException(List.of(cause.replaceAll("://\\S+@", "://***@")));
+        }
     }
 
     boolean wasSavedSinceStart() {

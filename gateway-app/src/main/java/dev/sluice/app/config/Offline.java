@@ -64,9 +64,13 @@ public final class Offline {
                 ApplicationContextFactory.ofContextClass(AnnotationConfigReactiveWebApplicationContext.class));
         application.setDefaultProperties(Map.of(GatewayKeys.PREFIX + "route-refresh-listener.enabled", false));
         application.addInitializers(new PortCheck());
-        this.context = application.run(file.arguments());
-        Stream.of(ConfiguredRoutes.class, ServerProperties.class, HttpClientProperties.class)
-                .forEach(context::getBean);
+        try {
+            this.context = application.run(file.arguments());
+            Stream.of(ConfiguredRoutes.class, ServerProperties.class, HttpClientProperties.class)
+                    .forEach(context::getBean);
+        } catch (RuntimeException e) {
+            throw file.explain(e);
+        }
     }
 
     /** In the order in which they are tried. */

@@ -95,7 +95,7 @@ public final class Reloader implements ApplicationListener<ApplicationReadyEvent
                 rejected = false;
             } catch (RuntimeException e) {
                 rejected = true;
-                LOG.error("The changed configuration is not used, and the old routes stay:\n{}", Failures.describe(e));
+                LOG.error("The changed configuration is not used, and the old routes stay:\n{}", file.explain(e).getMessage());
             }
         }
         lastSeen = seen;
