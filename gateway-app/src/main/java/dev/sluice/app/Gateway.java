@@ -1,6 +1,7 @@
 package dev.sluice.app;
 
 import dev.sluice.app.admin.AdminConfiguration;
+import dev.sluice.app.admin.TokenConfiguration;
 import dev.sluice.app.config.ConfigFile;
 import dev.sluice.app.config.PortCheck;
 import dev.sluice.app.config.Reloader;
@@ -21,6 +22,7 @@ import org.springframework.context.annotation.Import;
     ForwardingConfiguration.class,
     ServerConfiguration.class,
     AdminConfiguration.class,
+    TokenConfiguration.class,
     ObservingConfiguration.class,
     Reloader.class
 })
@@ -30,6 +32,10 @@ class Gateway {
         application.setLogStartupInfo(false);
         application.addInitializers(new PortCheck());
         application.addInitializers(context -> context.getBeanFactory().registerSingleton("configFile", file));
-        application.run(file.arguments());
+        try {
+            application.run(file.arguments());
+        } catch (RuntimeException e) {
+            throw file.explain(e);
+        }
     }
 }

@@ -7,6 +7,7 @@ import dev.sluice.app.fixture.Http;
 import dev.sluice.app.fixture.Http.Response;
 import dev.sluice.app.fixture.ProxyProcess;
 import dev.sluice.app.fixture.Upstream;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -27,6 +28,7 @@ class DecisionIT {
             assertLimitsHold(nginx.http(), service);
             assertThat(nginx.http().get("/api/orders", "X-Api-Key", "new").header("RateLimit"))
                     .contains(";r=9;");
+            assertOddQuestionsAreNotAdmitted(sluice.http());
             assertNothingPassesWithout(sluice, nginx.http());
         }
     }
@@ -42,6 +44,28 @@ class DecisionIT {
             assertThat(traefik.http().send("POST", "/login", "").body()).contains("violated-policies");
             assertNothingPassesWithout(sluice, traefik.http());
         }
+    }
+
+    @Test
+    void aProxyThatIsNotTrustedIsToldWhichSettingItLacks() {
+        try (GatewayProcess sluice = sluice("--sluice.trusted-proxies=10.0.0.0/8")) {
+            Response answer = sluice.http().get("/", "X-Forwarded-Uri", "/login");
+
+            assertThat(answer.status()).isEqualTo(403);
+            assertThat(List.of(answer.body(), sluice.log()))
+                    .allSatisfy(text -> assertThat(text).contains("sluice.trusted-proxies", "127.0.0.1"));
+        }
+    }
+
+    private static void assertOddQuestionsAreNotAdmitted(Http sluice) {
+        Stream.of("/login#x", "/login?a#x", "http://other/login", "/%u006cogin", "/login\\", "/login/.%zz/..")
+                .forEach(target -> assertThat(
+                                sluice.raw("GET /", "X-Forwarded-Method: post", "X-Forwarded-Uri: " + target))
+                        .as(target)
+                        .startsWith("HTTP/1.1 403"));
+        assertThat(sluice.raw("GET /", "X-Forwarded-Uri: /api/../free")).contains("RateLimit-Policy");
+        assertThat(sluice.raw("GET /", "X-Forwarded-Uri: /free", "X-Forwarded-Uri: /login"))
+                .startsWith("HTTP/1.1 400");
     }
 
     private static GatewayProcess sluice(String... properties) {
@@ -88,7 +112,7 @@ class DecisionIT {
                                 proxy.send("POST", "/login", "", header, claim).status())
                         .as(header)
                         .isEqualTo(429));
-        Stream.of("/login/", "//login", "/api/../login", "/%6Cogin", "/login?a=|")
+        Stream.of("/login/", "//login", "/api/../login", "/%6Cogin", "/login?a=|", "/LOGIN", "/login%2F", "/login.")
                 .forEach(target -> assertThat(proxy.raw("POST " + target, "Content-Length: 0"))
                         .as(target)
                         .startsWith("HTTP/1.1 429"));

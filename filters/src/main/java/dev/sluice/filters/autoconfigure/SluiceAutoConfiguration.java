@@ -17,10 +17,10 @@ import dev.sluice.filters.reply.Replier;
 import dev.sluice.filters.reply.ReplyReader;
 import dev.sluice.filters.reply.RespondGatewayFilterFactory;
 import dev.sluice.filters.reply.StaleResponses;
-import dev.sluice.filters.request.EdgeFilter;
 import dev.sluice.filters.route.ConfiguredRoutes;
 import dev.sluice.filters.route.RouteBuilder;
-import dev.sluice.filters.upstream.ForwardedHeaders;
+import dev.sluice.filters.route.StockFilters;
+import dev.sluice.filters.token.TokenVerifier;
 import java.util.List;
 import java.util.Optional;
 import org.springframework.beans.factory.BeanFactory;
@@ -30,8 +30,10 @@ import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.context.properties.ConfigurationPropertiesBindHandlerAdvisor;
+import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.cloud.gateway.config.GatewayAutoConfiguration;
 import org.springframework.cloud.gateway.filter.factory.GatewayFilterFactory;
+import org.springframework.cloud.gateway.filter.factory.cache.LocalResponseCacheProperties;
 import org.springframework.cloud.gateway.handler.FilteringWebHandler;
 import org.springframework.cloud.gateway.handler.predicate.RoutePredicateFactory;
 import org.springframework.cloud.gateway.route.RouteDefinitionLocator;
@@ -43,13 +45,20 @@ import org.springframework.context.annotation.Import;
 import org.springframework.core.convert.ConversionService;
 import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.util.function.SingletonSupplier;
+import org.springframework.util.unit.DataSize;
 import org.springframework.validation.Validator;
 import org.springframework.web.reactive.DispatcherHandler;
 
 /** Sluice's filters, and the strict route building that they rely on. */
 @AutoConfiguration(before = GatewayAutoConfiguration.class)
 @ConditionalOnProperty(name = GatewayKeys.PREFIX + "enabled", matchIfMissing = true)
-@Import({StoreConfiguration.class, QueueConfiguration.class, UpstreamConfiguration.class})
+@Import({
+    EdgeConfiguration.class,
+    GlobalCacheConfiguration.class,
+    StoreConfiguration.class,
+    QueueConfiguration.class,
+    UpstreamConfiguration.class
+})
 public final class SluiceAutoConfiguration {
     @Bean
     static StockBeans sluiceStockBeans() {
@@ -68,31 +77,35 @@ public final class SluiceAutoConfiguration {
     }
 
     @Bean
+    StockFilters sluiceStockFilters(
+            Settings settings,
+            ConfigurableEnvironment environment,
+            ObjectProvider<LocalResponseCacheProperties> cache) {
+        DataSize codecLimit = Binder.get(environment)
+                .bind("spring.http.codecs.max-in-memory-size", DataSize.class)
+                .orElseGet(() -> DataSize.ofKilobytes(256));
+        long maxHeldBytes = codecLimit.isNegative() ? Long.MAX_VALUE : codecLimit.toBytes();
+        return new StockFilters(
+                settings.maxReplayBytes(), Math.max(maxHeldBytes, settings.maxReplayBytes()), cache::getObject);
+    }
+
+    @Bean
     RouteBuilder sluiceRouteBuilder(
             List<RoutePredicateFactory<?>> predicates,
             List<GatewayFilterFactory<?>> filters,
             BeanFactory beans,
             @Qualifier("webFluxConversionService") ObjectProvider<ConversionService> conversion,
             ObjectProvider<Validator> validator,
+            StockFilters stock,
             Settings settings) {
         ConfigurationService binding = new ConfigurationService(beans, conversion, validator);
-        return new RouteBuilder(predicates, filters, binding, settings);
+        return new RouteBuilder(predicates, filters, binding, stock, settings);
     }
 
     @Bean
     ConfiguredRoutes sluiceRoutes(
             RouteBuilder builder, RouteDefinitionLocator definitions, ConfigurableApplicationContext context) {
         return new ConfiguredRoutes(builder, definitions, context, new RawConfig(context.getEnvironment()));
-    }
-
-    @Bean
-    EdgeFilter sluiceEdgeFilter(Settings settings) {
-        return new EdgeFilter(settings);
-    }
-
-    @Bean
-    ForwardedHeaders sluiceForwardedHeaders(Settings settings) {
-        return new ForwardedHeaders(settings.clients());
     }
 
     @Bean
@@ -120,10 +133,11 @@ public final class SluiceAutoConfiguration {
     LimitReader sluiceLimitReader(
             Settings settings,
             ListableBeanFactory beans,
+            Optional<TokenVerifier> tokens,
             ReplyReader replies,
             ObjectProvider<LimitWatcher.Source> watchers) {
         return new LimitReader(
-                new KeyParser(settings, beans),
+                new KeyParser(settings, beans, tokens.orElse(null)),
                 replies,
                 settings,
                 watchers.getIfAvailable(() -> (route, name, key) -> LimitWatcher.NONE));

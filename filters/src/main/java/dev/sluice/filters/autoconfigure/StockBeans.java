@@ -14,8 +14,11 @@ import org.springframework.boot.context.properties.source.ConfigurationPropertyN
 
 /** Removes the stock beans that Sluice replaces and that no property can switch off. */
 final class StockBeans implements BeanDefinitionRegistryPostProcessor {
-    private static final List<String> REPLACED =
-            List.of("routeDefinitionRouteLocator", "removeForwardedHeadersFilter", "removeXForwardedHeadersFilter");
+    private static final List<String> REPLACED = List.of(
+            "routeDefinitionRouteLocator",
+            "removeForwardedHeadersFilter",
+            "removeXForwardedHeadersFilter",
+            "globalLocalResponseCacheGatewayFilter");
 
     @Override
     public void postProcessBeanDefinitionRegistry(BeanDefinitionRegistry registry) {

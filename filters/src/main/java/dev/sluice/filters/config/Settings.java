@@ -22,9 +22,14 @@ public record Settings(
         Duration drainDelay,
         @Nullable String adminToken,
         @Nullable String accessLog) {
+    private static final String NO_PROXIES = "is believed only from sluice.trusted-proxies, which is empty";
+    private static final String ANY = "any";
 
-    public record Clients(AddressRanges<Boolean> trustedProxies, String addressHeader, int ipv6Prefix) {}
+    /** The trusted headers are further ones that only the trusted proxies may send. */
+    public record Clients(
+            AddressRanges<Boolean> trustedProxies, String addressHeader, List<String> trustedHeaders, int ipv6Prefix) {}
 
+    /** Without an issuer or audiences, any will do. */
     public record Users(
             @Nullable String header,
             @Nullable URI jwkSetUri,
@@ -57,7 +62,7 @@ public record Settings(
                 args.get("max-replay-size", Settings::replayBytes).orElse(1 << 20),
                 ConnectionSettings.read(args),
                 QueueSettings.read(args, config),
-                decide(args),
+                decide(args, clients),
                 args.get("drain-delay", Values::duration).orElse(Duration.ofSeconds(5)),
                 args.get("admin.token", Values::notBlank).orElse(null),
                 args.get("access-log", Values::notBlank)
@@ -71,26 +76,39 @@ public record Settings(
         AddressRanges<Boolean> proxies = new AddressRanges<>();
         args.each("trusted-proxies", AddressRanges::parse).forEach(range -> proxies.put(range, true));
         if (proxies.isEmpty()) {
-            args.forbid("client-ip-header", "is believed only from sluice.trusted-proxies, which is empty");
+            args.forbid("client-ip-header", NO_PROXIES);
+            if (!args.each("trusted-headers", Values::headerName).isEmpty()) {
+                args.forbid("trusted-headers", NO_PROXIES);
+            }
         }
         return new Clients(
                 proxies,
                 args.get("client-ip-header", Values::headerName).orElse("X-Forwarded-For"),
+                args.each("trusted-headers", Values::headerName),
                 args.get("ipv6-prefix", Values.integer(1, 128)).orElse(64));
     }
 
     private static Users users(Args args, Clients clients) {
+        List<String> audiences = args.each("user.jwt.audience", Values::notBlank);
+        boolean anyAudience = audiences.stream().anyMatch(ANY::equalsIgnoreCase);
+        if (anyAudience && audiences.size() > 1) {
+            args.forbid("user.jwt.audience", "cannot list 'any' beside other audiences");
+        }
         Users users = new Users(
                 args.get("user.header", Values::headerName).orElse(null),
                 args.get("user.jwt.jwk-set-uri", Settings::webAddress).orElse(null),
                 args.get("user.jwt.secret", Settings::signingSecret).orElse(null),
-                args.get("user.jwt.issuer", Values::notBlank).orElse(null),
-                args.each("user.jwt.audience", Values::notBlank));
+                args.get("user.jwt.issuer", Values::notBlank)
+                        .filter(issuer -> !issuer.equalsIgnoreCase(ANY))
+                        .orElse(null),
+                anyAudience ? List.of() : audiences);
         if (clients.trustedProxies().isEmpty()) {
-            args.forbid("user.header", "is believed only from sluice.trusted-proxies, which is empty");
+            args.forbid("user.header", NO_PROXIES);
         }
         if (args.has("user.jwt.jwk-set-uri")) {
             args.forbid("user.jwt.secret", "cannot be combined with user.jwt.jwk-set-uri");
+            requireWithKeySet(args, "user.jwt.issuer", "issuers");
+            requireWithKeySet(args, "user.jwt.audience", "services");
         } else if (!args.has("user.jwt.secret")) {
             args.forbid("user.jwt.issuer", "needs user.jwt.jwk-set-uri or user.jwt.secret");
             args.forbid("user.jwt.audience", "needs user.jwt.jwk-set-uri or user.jwt.secret");
@@ -98,11 +116,26 @@ public record Settings(
         return users;
     }
 
-    private static @Nullable Decide decide(Args args) {
+    private static void requireWithKeySet(Args args, String name, String others) {
+        if (args.find(name).filter(node -> !node.isBlank()).isEmpty()) {
+            args.forbid(
+                    "user.jwt.jwk-set-uri",
+                    "needs " + name + ", since the same keys may sign the tokens of other " + others
+                            + "; write 'any' to believe those too");
+        }
+    }
+
+    private static @Nullable Decide decide(Args args, Clients clients) {
         HttpStatusCode status = args.get(
                         "decide.refusal-status", Values.integer(400, 599).andThen(HttpStatusCode::valueOf))
                 .orElse(HttpStatus.TOO_MANY_REQUESTS);
-        return args.flag("decide.enabled", false) ? new Decide(status) : null;
+        if (!args.flag("decide.enabled", false)) {
+            return null;
+        }
+        if (clients.trustedProxies().isEmpty()) {
+            args.forbid("decide.enabled", "needs the address of the proxy that asks in sluice.trusted-proxies");
+        }
+        return new Decide(status);
     }
 
     private static int replayBytes(String text) {

@@ -4,8 +4,10 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.core.store.Counter;
+import dev.sluice.filters.request.Spellings;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.StringJoiner;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
@@ -39,9 +41,11 @@ public record KeyExpression(List<String> names, List<KeyPart> parts, KeyPart add
                 value = standIn.get();
                 // No real value is empty, so nobody can pose as a stand-in by sending its address.
                 hashed.add("");
+                hashed.add(value);
+            } else {
+                hashed.add(counted(names.get(i), value));
             }
             values[i] = value;
-            hashed.add(value);
         }
         return new Key(List.of(values), missing, Counter.of(hashed.toArray(String[]::new)));
     }
@@ -61,6 +65,11 @@ public record KeyExpression(List<String> names, List<KeyPart> parts, KeyPart add
         return names.stream().anyMatch(KeyExpression::isFreeText);
     }
 
+    /** Whether a filter could change what a part reads. */
+    public boolean dependsOnFilters() {
+        return names.stream().anyMatch(name -> isFreeText(name) || name.startsWith("bean:") || name.equals("host"));
+    }
+
     /** A key for people to read: short, and with any part that could be a credential masked. */
     public String display(Key key) {
         if (key.equals(Key.hidden(key.counter()))) {
@@ -75,6 +84,17 @@ public record KeyExpression(List<String> names, List<KeyPart> parts, KeyPart add
             shown.add(secret ? masked(value) : StringUtils.truncate(value, MAX_SHOWN_CHARS));
         }
         return shown.toString();
+    }
+
+    /** The spellings that an upstream may take for one request share a counter. Servers keep a variable's case. */
+    private static String counted(String part, String value) {
+        if (part.equals("path")) {
+            return Spellings.ofPath(value).toLowerCase(Locale.ROOT);
+        }
+        if (part.equals("method")) {
+            return value.equalsIgnoreCase("HEAD") ? "GET" : value.toUpperCase(Locale.ROOT);
+        }
+        return part.startsWith("path-var:") ? Spellings.ofPath(value) : value;
     }
 
     /** Keeps the end of a value that is long enough to spare it, which is how people recognise their API keys. */

@@ -4,6 +4,7 @@ import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.config.Values;
 import dev.sluice.filters.request.Client;
 import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.token.TokenVerifier;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -28,12 +29,12 @@ public final class KeyParser {
     private final @Nullable Tokens tokens;
     private final KeyPart address;
 
-    public KeyParser(Settings settings, ListableBeanFactory beans) {
+    public KeyParser(Settings settings, ListableBeanFactory beans, @Nullable TokenVerifier verifier) {
         this.settings = settings;
         this.beans = beans;
-        this.tokens = settings.users().verifiesTokens() ? new Tokens(settings.users()) : null;
         int ipv6Prefix = settings.clients().ipv6Prefix();
         this.address = exchange -> Client.key(RequestState.of(exchange).client().address(), ipv6Prefix);
+        this.tokens = verifier == null ? null : new Tokens(verifier, address);
     }
 
     /** The {@code route} part reads as {@code routeValue}. */
@@ -52,7 +53,7 @@ public final class KeyParser {
                 throw new IllegalArgumentException(
                         "a plan header is believed only from sluice.trusted-proxies, which is empty");
             }
-            return RequestParts.trustedHeader(name.substring("header:".length()));
+            return new TrustedHeaderPart(name.substring("header:".length()));
         }
         if (!name.startsWith("claim:") && !name.startsWith("bean:")) {
             throw new IllegalArgumentException(
@@ -102,7 +103,7 @@ public final class KeyParser {
             sources.add(tokens.claim("sub"));
         }
         if (settings.users().header() != null) {
-            sources.add(RequestParts.trustedHeader(settings.users().header()));
+            sources.add(new TrustedHeaderPart(settings.users().header()));
         }
         if (ClassUtils.isPresent(SECURITY_FILTER, null)) {
             sources.add(new ResolvedPart("principal", new PrincipalNameKeyResolver()));

@@ -1,31 +1,37 @@
 package dev.sluice.filters.key;
 
+import dev.sluice.filters.request.HeaderNames;
 import dev.sluice.filters.request.Rejection;
 import dev.sluice.filters.request.RequestState;
-import java.net.InetSocketAddress;
+import dev.sluice.filters.request.Spellings;
 import java.util.List;
-import java.util.Locale;
 import java.util.Objects;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.http.HttpCookie;
+import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.server.PathContainer;
-import org.springframework.util.StringUtils;
 import org.springframework.web.server.ServerWebExchange;
 
 /** The key parts that stand in the request itself. */
 final class RequestParts {
     private RequestParts() {}
 
+    /** In any of the spellings that some upstreams take for it. */
     static KeyPart header(String name) {
-        return exchange -> single(exchange.getRequest().getHeaders().get(name), "header", name);
-    }
-
-    static KeyPart trustedHeader(String name) {
-        KeyPart header = header(name);
-        return exchange -> RequestState.of(exchange).client().peerIsTrusted() ? header.read(exchange) : null;
+        boolean unusual = HeaderNames.isUnusual(name);
+        return exchange -> {
+            HttpHeaders headers = exchange.getRequest().getHeaders();
+            List<String> values = unusual || HeaderNames.anyUnusual(exchange)
+                    ? headers.headerNames().stream()
+                            .filter(sent -> HeaderNames.alike(sent, name))
+                            .flatMap(sent -> headers.getOrEmpty(sent).stream())
+                            .toList()
+                    : headers.get(name);
+            return single(values, "header", name);
+        };
     }
 
     static KeyPart query(String name) {
@@ -46,11 +52,8 @@ final class RequestParts {
 
     /** Without port, case or a final dot, none of which makes another host. */
     static @Nullable String host(ServerWebExchange exchange) {
-        InetSocketAddress host = exchange.getRequest().getHeaders().getHost();
-        return host == null
-                ? null
-                : nonEmpty(StringUtils.trimTrailingCharacter(host.getHostString(), '.')
-                        .toLowerCase(Locale.ROOT));
+        String host = exchange.getRequest().getHeaders().getFirst(HttpHeaders.HOST);
+        return host == null ? null : nonEmpty(Spellings.ofHost(host));
     }
 
     /** As the Path predicate sees it: decoded, without parameters or a trailing slash. */
@@ -71,7 +74,7 @@ final class RequestParts {
     }
 
     /** Two different values are refused, because the upstream might serve the one that was not charged. */
-    private static @Nullable String single(@Nullable List<String> values, String kind, String name) {
+    static @Nullable String single(@Nullable List<String> values, String kind, String name) {
         if (values == null || values.isEmpty()) {
             return null;
         }

@@ -1,47 +1,30 @@
 package dev.sluice.filters.key;
 
-import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
-import com.github.benmanes.caffeine.cache.Expiry;
-import dev.sluice.filters.config.Settings;
-import java.time.Duration;
-import java.time.Instant;
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.token.TokenVerifier;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
-import org.springframework.security.oauth2.jwt.Jwt;
-import org.springframework.security.oauth2.jwt.JwtDecoder;
 import org.springframework.util.StringUtils;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
-import reactor.core.scheduler.Scheduler;
 import reactor.core.scheduler.Schedulers;
 
-/** Verifies bearer tokens. A bad token is not refused here; it simply has no claims. */
+/** Reads claims from a request's bearer token. A bad token is not refused here; it simply has no claims. */
 final class Tokens {
     private static final String ATTRIBUTE = Tokens.class.getName();
     private static final String BEARER = "Bearer ";
     private static final KeyPart AUTHORIZATION = RequestParts.header(HttpHeaders.AUTHORIZATION);
-    /** How long a token outlives the withdrawal of its signing key, at most. */
-    private static final Duration REMEMBERED = Duration.ofMinutes(5);
+    private final TokenVerifier verifier;
+    private final KeyPart address;
 
-    private static final long MAX_REMEMBERED_CHARS = 8L << 20;
-
-    private final JwtDecoder decoder;
-    private final Scheduler verifier;
-    private final Cache<String, Jwt> verified = Caffeine.newBuilder()
-            .maximumWeight(MAX_REMEMBERED_CHARS)
-            .<String, Jwt>weigher((token, jwt) -> token.length())
-            .expireAfter(Expiry.<String, Jwt>creating((token, jwt) -> lifetime(jwt)))
-            .executor(Runnable::run)
-            .build();
-
-    Tokens(Settings.Users settings) {
-        this.decoder = TokenDecoders.create(settings);
-        // Fetching a key set blocks.
-        this.verifier = settings.jwkSetUri() == null ? Schedulers.immediate() : Schedulers.boundedElastic();
+    Tokens(TokenVerifier verifier, KeyPart address) {
+        this.verifier = verifier;
+        this.address = address;
     }
 
     /** A claim by its whole name or, failing that, by a path such as {@code org.plan}. */
@@ -69,19 +52,15 @@ final class Tokens {
             return null;
         }
         String token = header.substring(BEARER.length()).strip();
-        Jwt known = verified.getIfPresent(token);
+        Map<String, Object> known = verifier.remembered(token);
         if (known != null) {
-            exchange.getAttributes().put(ATTRIBUTE, known.getClaims());
+            exchange.getAttributes().put(ATTRIBUTE, known);
             return null;
         }
-        return Mono.fromCallable(() -> decoder.decode(token))
-                .subscribeOn(verifier)
-                .doOnNext(jwt -> {
-                    verified.put(token, jwt);
-                    exchange.getAttributes().put(ATTRIBUTE, jwt.getClaims());
-                })
-                .onErrorComplete()
-                .then();
+        return verifier.verify(token, requireNonNull(address.read(exchange)))
+                .doOnNext(claims -> exchange.getAttributes().put(ATTRIBUTE, claims))
+                .then()
+                .publishOn(Schedulers.fromExecutor(RequestState.of(exchange).loop()));
     }
 
     private static @Nullable Object nested(Map<String, Object> claims, List<String> path) {
@@ -96,14 +75,5 @@ final class Tokens {
         return claim instanceof Collection<?> list
                 ? StringUtils.collectionToCommaDelimitedString(list)
                 : claim.toString();
-    }
-
-    private static Duration lifetime(Jwt jwt) {
-        Instant now = Instant.now();
-        Instant expiry = jwt.getExpiresAt();
-        if (expiry == null || expiry.isAfter(now.plus(REMEMBERED))) {
-            return REMEMBERED;
-        }
-        return expiry.isAfter(now) ? Duration.between(now, expiry) : Duration.ZERO;
     }
 }

@@ -38,12 +38,15 @@ public final class DetachedRequest extends AbstractServerHttpRequest {
     public ServerWebExchange exchange(ServerHttpResponse response, ServerCodecConfigurer codecs, EventLoop loop) {
         ServerWebExchange exchange = new DefaultServerWebExchange(this, response, any -> Mono.empty(), codecs, LOCALES);
         RequestState.begin(exchange, client, loop);
+        if (getHeaders().headerNames().stream().anyMatch(HeaderNames::isUnusual)) {
+            HeaderNames.noteUnusual(exchange);
+        }
         return exchange;
     }
 
     @Override
     public InetSocketAddress getRemoteAddress() {
-        return new InetSocketAddress(client.peer(), 0);
+        return new InetSocketAddress(client.address(), 0);
     }
 
     @Override

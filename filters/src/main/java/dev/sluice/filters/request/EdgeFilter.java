@@ -3,14 +3,13 @@ package dev.sluice.filters.request;
 import dev.sluice.filters.config.Settings;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaders;
-import io.netty.util.AsciiString;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
-import java.util.Objects;
-import java.util.stream.Stream;
+import java.util.Map;
 import org.springframework.core.Ordered;
 import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
 import org.springframework.web.server.ServerWebExchange;
@@ -23,20 +22,12 @@ import reactor.netty.http.server.HttpServerResponse;
 
 /** The first thing that a request meets. After it the path is normal and no header claims what it cannot prove. */
 public final class EdgeFilter implements WebFilter, Ordered {
-    private static final String X_FORWARDED = "x-forwarded-";
-
     private final ClientFinder clients;
-    private final List<String> proxyHeaders;
+    private final TrustedHeaders trusted;
 
-    public EdgeFilter(Settings settings) {
-        this.clients = new ClientFinder(settings.clients());
-        this.proxyHeaders = Stream.of(
-                        "Forwarded",
-                        "X-Real-IP",
-                        settings.clients().addressHeader(),
-                        settings.users().header())
-                .filter(Objects::nonNull)
-                .toList();
+    public EdgeFilter(Settings.Clients settings, TrustedHeaders trusted) {
+        this.clients = new ClientFinder(settings);
+        this.trusted = trusted;
     }
 
     @Override
@@ -49,10 +40,13 @@ public final class EdgeFilter implements WebFilter, Ordered {
         HttpServerRequest request = ServerHttpRequestDecorator.getNativeRequest(arrived.getRequest());
         Channel channel = ((Connection) request).channel();
         Client client = clients.find(peer(request), arrived.getRequest().getHeaders());
-        if (!client.peerIsTrusted()) {
-            removeProxyHeaders(request.requestHeaders());
-        }
+        removeUnproven(request.requestHeaders(), client, arrived);
         ServerWebExchange exchange = withNormalPath(arrived);
+        if (client.peerIsTrusted()) {
+            exchange = exchange.mutate()
+                    .request(new ProxiedRequest(exchange.getRequest(), request.requestHeaders(), client))
+                    .build();
+        }
         RequestState state = RequestState.begin(exchange, client, channel.eventLoop());
         return chain.filter(exchange).doFinally(signal -> {
             // For a WebSocket the chain completes with the handshake.
@@ -78,42 +72,23 @@ public final class EdgeFilter implements WebFilter, Ordered {
                 : exchange.mutate().request(request -> request.uri(uri)).build();
     }
 
-    private void removeProxyHeaders(HttpHeaders headers) {
-        List<CharSequence> claimed = new ArrayList<>(0);
-        headers.iteratorCharSequence().forEachRemaining(header -> {
-            if (isProxyHeader(header.getKey())) {
-                claimed.add(header.getKey());
-            }
-        });
-        claimed.forEach(headers::remove);
-    }
-
-    private boolean isProxyHeader(CharSequence name) {
-        if (startsLike(name, X_FORWARDED)) {
-            return true;
-        }
-        for (String proxyHeader : proxyHeaders) {
-            if (name.length() == proxyHeader.length() && startsLike(name, proxyHeader)) {
-                return true;
+    private void removeUnproven(HttpHeaders headers, Client client, ServerWebExchange exchange) {
+        List<CharSequence> unproven = new ArrayList<>(0);
+        boolean namesHeaders = false;
+        for (Iterator<Map.Entry<CharSequence, CharSequence>> all = headers.iteratorCharSequence(); all.hasNext(); ) {
+            Map.Entry<CharSequence, CharSequence> header = all.next();
+            CharSequence name = header.getKey();
+            if (trusted.isReserved(name) && !(client.peerIsTrusted() && trusted.isBelieved(name))) {
+                unproven.add(name);
+            } else if (HeaderNames.isUnusual(name)) {
+                HeaderNames.noteUnusual(exchange);
+            } else {
+                namesHeaders |= ConnectionOptions.mayNameHeaders(name, header.getValue());
             }
         }
-        return false;
-    }
-
-    /** Takes an underscore for a dash, as CGI-style servers do. */
-    private static boolean startsLike(CharSequence name, String prefix) {
-        if (name.length() < prefix.length()) {
-            return false;
+        unproven.forEach(headers::remove);
+        if (namesHeaders) {
+            ConnectionOptions.apply(headers, trusted);
         }
-        for (int i = 0; i < prefix.length(); i++) {
-            if (fold(name.charAt(i)) != fold(prefix.charAt(i))) {
-                return false;
-            }
-        }
-        return true;
-    }
-
-    private static char fold(char c) {
-        return c == '_' ? '-' : AsciiString.toLowerCase(c);
     }
 }

@@ -12,7 +12,7 @@ import org.springframework.http.HttpHeaders;
  */
 public final class HarmlessHeaders {
     private static final Set<String> NAMES =
-            Set.of(("accept accept-charset accept-encoding accept-language cache-control"
+            Set.of(("accept accept-charset accept-encoding accept-language cache-control cdn-loop"
                             + " connection content-encoding content-length content-type dnt expect host http2-settings"
                             + " idempotency-key if-match if-modified-since if-none-match if-range if-unmodified-since keep-alive"
                             + " origin pragma priority range referer save-data te transfer-encoding upgrade"

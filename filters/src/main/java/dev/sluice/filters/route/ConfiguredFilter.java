@@ -7,13 +7,20 @@ import java.util.List;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.OrderedGatewayFilter;
 
-/** A route's filter, with its order and a digest of its entry in the configuration. */
+/** A route's filter, with its name, its order and a digest of its entry in the configuration. */
 public final class ConfiguredFilter extends OrderedGatewayFilter {
+    private final String name;
     private final String definition;
 
-    ConfiguredFilter(GatewayFilter filter, int order, String definition) {
+    ConfiguredFilter(GatewayFilter filter, int order, String name, String definition) {
         super(filter, order);
+        this.name = name;
         this.definition = definition;
+    }
+
+    /** As in {@code StripPrefix}. Joined limits have the first one's. */
+    public String name() {
+        return name;
     }
 
     /** The same on every node, and through reloads, while the entry is written the same. */

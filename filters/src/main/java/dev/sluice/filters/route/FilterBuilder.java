@@ -7,20 +7,17 @@ import dev.sluice.filters.config.ConfigException;
 import dev.sluice.filters.config.Node;
 import dev.sluice.filters.config.Problems;
 import dev.sluice.filters.config.RawConfig;
-import dev.sluice.filters.config.Settings;
-import dev.sluice.filters.upstream.Recording;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import org.springframework.cloud.gateway.event.FilterArgsEvent;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.factory.GatewayFilterFactory;
-import org.springframework.cloud.gateway.filter.factory.RetryGatewayFilterFactory;
-import org.springframework.cloud.gateway.support.HasRouteId;
 import org.springframework.core.Ordered;
 import org.springframework.core.annotation.AnnotationAwareOrderComparator;
 
@@ -30,14 +27,22 @@ final class FilterBuilder {
     private static final Set<String> NOT_FOR_DECISIONS =
             Set.of("ConcurrencyLimit", "BandwidthLimit", "CircuitBreaker", "Respond", "Retry", "LocalResponseCache");
 
+    /** They answer by themselves, so the filters after them may never run. */
+    private static final Set<String> ANSWER_EARLY = Set.of("LocalResponseCache", "RedirectTo", "JsonToGrpc");
+
     private final Map<String, GatewayFilterFactory<Object>> factories = new TreeMap<>();
     private final StockBinder binder;
-    private final Settings settings;
+    private final StockFilters stock;
+    private final boolean deciding;
 
-    private record Built(GatewayFilter filter, int position, boolean isDefault, String definition) {}
+    private record Built(GatewayFilter filter, String name, int position, boolean isDefault, String definition) {
+        Built with(GatewayFilter other, int otherPosition) {
+            return new Built(other, name, otherPosition, isDefault, definition);
+        }
+    }
 
     @SuppressWarnings("unchecked") // Each factory is given only the configuration that was bound for it.
-    FilterBuilder(List<GatewayFilterFactory<?>> available, StockBinder binder, Settings settings) {
+    FilterBuilder(List<GatewayFilterFactory<?>> available, StockBinder binder, StockFilters stock, boolean deciding) {
         for (GatewayFilterFactory<?> factory : available) {
             GatewayFilterFactory<?> rival = factories.put(factory.name(), (GatewayFilterFactory<Object>) factory);
             if (rival != null) {
@@ -47,7 +52,8 @@ final class FilterBuilder {
             }
         }
         this.binder = binder;
-        this.settings = settings;
+        this.stock = stock;
+        this.deciding = deciding;
     }
 
     /** Problems in default filters go to their own subject, so that each is reported once and not for every route. */
@@ -57,17 +63,38 @@ final class FilterBuilder {
             Problems defaultProblems,
             Collection<Node> own,
             Problems problems) {
-        List<Built> built = new ArrayList<>(buildAll(route, defaults, true, defaultProblems));
-        built.addAll(buildAll(route, own, false, problems));
-        built.sort(Comparator.comparingInt(Built::position));
+        List<Built> built =
+                interleave(buildAll(route, defaults, true, defaultProblems), buildAll(route, own, false, problems));
 
         List<GatewayFilter> filters = new ArrayList<>(route.helpers());
         for (Built each : joinNeighbours(built)) {
             int order = each.filter() instanceof Ordered ordered ? ordered.getOrder() : each.position();
-            filters.add(new ConfiguredFilter(each.filter(), order, each.definition()));
+            filters.add(new ConfiguredFilter(each.filter(), order, each.name(), each.definition()));
         }
         AnnotationAwareOrderComparator.sort(filters);
         return filters;
+    }
+
+    /**
+     * By position, as on the stock gateway: the first default filter, the route's first, the second default one and so
+     * on. But a filter that answers early waits for the other list, since nobody wrote it before those filters.
+     */
+    private static List<Built> interleave(List<Built> defaults, List<Built> own) {
+        List<Built> delayedOwn = delayFromFirstAnswer(own, defaults.size());
+        List<Built> all = new ArrayList<>(delayFromFirstAnswer(defaults, own.size() + defaults.size()));
+        all.addAll(delayedOwn);
+        all.sort(Comparator.comparingInt(Built::position));
+        return all;
+    }
+
+    private static List<Built> delayFromFirstAnswer(List<Built> filters, int positions) {
+        List<Built> delayed = new ArrayList<>();
+        int delay = 0;
+        for (Built each : filters) {
+            delay = ANSWER_EARLY.contains(each.name()) ? positions : delay;
+            delayed.add(each.with(each.filter(), each.position() + delay));
+        }
+        return delayed;
     }
 
     /** Only a filter that the route itself puts between two limits keeps them apart. */
@@ -77,13 +104,7 @@ final class FilterBuilder {
         for (Built each : built) {
             if (each.filter() instanceof Joinable next && open >= 0) {
                 Built first = joined.get(open);
-                joined.set(
-                        open,
-                        new Built(
-                                ((Joinable) first.filter()).join(next),
-                                first.position(),
-                                first.isDefault(),
-                                first.definition()));
+                joined.set(open, first.with(((Joinable) first.filter()).join(next), first.position()));
                 continue;
             }
             if (each.filter() instanceof Joinable) {
@@ -99,19 +120,20 @@ final class FilterBuilder {
     private List<Built> buildAll(RouteDraft route, Collection<Node> entries, boolean isDefault, Problems problems) {
         List<Built> built = new ArrayList<>();
         for (Node entry : entries) {
-            GatewayFilter filter = Usage.read(entry, "filter", factories.keySet(), problems)
-                    .flatMap(usage -> {
+            Optional<Usage> read = Usage.read(entry, "filter", factories.keySet(), problems);
+            GatewayFilter filter = read.flatMap(usage -> {
                         Problems own = problems.about(usage.name());
                         return own.attempt(usage.place(), () -> build(route, usage, isDefault, own));
                     })
                     .orElse(SluiceFilterFactory.INVALID);
-            built.add(new Built(filter, built.size() + 1, isDefault, ConfiguredFilter.definitionOf(entry)));
+            String name = read.map(Usage::name).orElse("");
+            built.add(new Built(filter, name, built.size() + 1, isDefault, ConfiguredFilter.definitionOf(entry)));
         }
         return built;
     }
 
     private GatewayFilter build(RouteDraft route, Usage usage, boolean isDefault, Problems problems) {
-        if (settings.decide() != null && NOT_FOR_DECISIONS.contains(usage.name())) {
+        if (deciding && NOT_FOR_DECISIONS.contains(usage.name())) {
             throw new IllegalArgumentException(
                     "cannot work in decision mode, where the gateway never sees or gives the response");
         }
@@ -124,15 +146,7 @@ final class FilterBuilder {
         }
         Object config =
                 binder.bind(factory, usage, problems, properties -> new FilterArgsEvent(this, route.id(), properties));
-        if (config instanceof RetryGatewayFilterFactory.RetryConfig) {
-            // Given no route id, Retry does not ask for the whole body to be buffered before any limit has run.
-            GatewayFilter retry = factory.apply(config);
-            return (exchange, chain) -> retry.filter(Recording.replayable(exchange, settings.maxReplayBytes()), chain);
-        }
-        if (config instanceof HasRouteId needsId) {
-            needsId.setRouteId(route.id());
-        }
-        return factory.apply(config);
+        return stock.apply(factory, config, route);
     }
 
     private static Node namedArguments(SluiceFilterFactory factory, Usage usage, Problems problems) {

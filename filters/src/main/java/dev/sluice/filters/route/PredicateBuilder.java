@@ -12,37 +12,60 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.springframework.cloud.gateway.event.PredicateArgsEvent;
 import org.springframework.cloud.gateway.handler.AsyncPredicate;
+import org.springframework.cloud.gateway.handler.predicate.HostRoutePredicateFactory;
+import org.springframework.cloud.gateway.handler.predicate.MethodRoutePredicateFactory;
 import org.springframework.cloud.gateway.handler.predicate.PathRoutePredicateFactory;
+import org.springframework.cloud.gateway.handler.predicate.ReadBodyRoutePredicateFactory;
+import org.springframework.cloud.gateway.handler.predicate.RemoteAddrRoutePredicateFactory;
 import org.springframework.cloud.gateway.handler.predicate.RoutePredicateFactory;
+import org.springframework.cloud.gateway.handler.predicate.XForwardedRemoteAddrRoutePredicateFactory;
+import org.springframework.http.HttpMethod;
 import org.springframework.web.server.ServerWebExchange;
 
 /** Builds a route's predicates with the stock factories. */
 final class PredicateBuilder {
     private final Map<String, RoutePredicateFactory<Object>> factories = new TreeMap<>();
     private final StockBinder binder;
+    private final long maxHeldBytes;
+
+    private record Built(Object config, AsyncPredicate<ServerWebExchange> predicate) {}
 
     @SuppressWarnings("unchecked") // Each factory is given only the configuration that was bound for it.
-    PredicateBuilder(List<RoutePredicateFactory<?>> available, StockBinder binder) {
+    PredicateBuilder(List<RoutePredicateFactory<?>> available, StockBinder binder, long maxHeldBytes) {
         available.forEach(factory -> factories.put(factory.name(), (RoutePredicateFactory<Object>) factory));
         this.binder = binder;
+        this.maxHeldBytes = maxHeldBytes;
     }
 
     RoutePredicate build(String routeId, Collection<Node> entries, Problems problems) {
-        List<AsyncPredicate<ServerWebExchange>> predicates = new ArrayList<>();
-        List<String> pathPatterns = new ArrayList<>();
+        List<Built> all = new ArrayList<>();
         for (Node entry : entries) {
             Usage.read(entry, "predicate", factories.keySet(), problems)
                     .flatMap(usage -> {
                         Problems own = problems.about(usage.name());
-                        return own.attempt(usage.place(), () -> build(routeId, usage, pathPatterns, own));
+                        return own.attempt(usage.place(), () -> build(routeId, usage, own));
                     })
-                    .ifPresent(predicates::add);
+                    .ifPresent(all::add);
         }
-        return new RoutePredicate(List.copyOf(predicates), List.copyOf(pathPatterns));
+        List<String> paths = new ArrayList<>();
+        List<String> hosts = new ArrayList<>();
+        List<String> methods = new ArrayList<>();
+        List<AsyncPredicate<ServerWebExchange>> others = new ArrayList<>();
+        for (Built each : all) {
+            if (each.config() instanceof PathRoutePredicateFactory.Config path) {
+                paths.addAll(path.getPatterns());
+            } else if (each.config() instanceof HostRoutePredicateFactory.Config host) {
+                hosts.addAll(host.getPatterns());
+            } else if (each.config() instanceof MethodRoutePredicateFactory.Config method) {
+                Stream.of(method.getMethods()).map(HttpMethod::name).forEach(methods::add);
+            } else {
+                others.add(each.predicate());
+            }
+        }
+        return new RoutePredicate(all.stream().map(Built::predicate).toList(), paths, hosts, methods, others);
     }
 
-    private AsyncPredicate<ServerWebExchange> build(
-            String routeId, Usage usage, List<String> pathPatterns, Problems problems) {
+    private Built build(String routeId, Usage usage, Problems problems) {
         RoutePredicateFactory<Object> factory = requireNonNull(factories.get(usage.name()));
         Object config =
                 binder.bind(factory, usage, problems, properties -> new PredicateArgsEvent(this, routeId, properties));
@@ -56,9 +79,30 @@ final class PredicateBuilder {
                         .distinct()
                         .toList());
             }
-            pathPatterns.addAll(path.getPatterns());
         }
-        return factory.applyAsync(config);
+        return new Built(config, predicate(factory, config));
+    }
+
+    private AsyncPredicate<ServerWebExchange> predicate(RoutePredicateFactory<Object> factory, Object config) {
+        if (config instanceof XForwardedRemoteAddrRoutePredicateFactory.Config forwarded) {
+            // The edge has found the client, in a way that the client cannot influence.
+            return byAddress(new RemoteAddrRoutePredicateFactory.Config().setSources(forwarded.getSources()));
+        }
+        if (config instanceof RemoteAddrRoutePredicateFactory.Config addresses) {
+            return byAddress(addresses);
+        }
+        AsyncPredicate<ServerWebExchange> stock = factory.applyAsync(config);
+        return config instanceof ReadBodyRoutePredicateFactory.Config
+                ? exchange -> stock.apply(BodyLimits.holdRequest(exchange, maxHeldBytes))
+                : stock;
+    }
+
+    /** The stock predicate gives a single address 32 bits, which for IPv6 is a whole provider's network. */
+    private static AsyncPredicate<ServerWebExchange> byAddress(RemoteAddrRoutePredicateFactory.Config config) {
+        config.setSources(config.getSources().stream()
+                .map(source -> source.contains(":") && !source.contains("/") ? source + "/128" : source)
+                .toList());
+        return new RemoteAddrRoutePredicateFactory().applyAsync(config);
     }
 
     /** The stock predicate accepts matchTrailingSlash but does nothing with it. */

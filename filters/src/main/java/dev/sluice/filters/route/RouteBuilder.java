@@ -46,12 +46,13 @@ public final class RouteBuilder {
             List<RoutePredicateFactory<?>> predicateFactories,
             List<GatewayFilterFactory<?>> filterFactories,
             ConfigurationService binding,
+            StockFilters stock,
             Settings settings) {
         this.deciding = settings.decide() != null;
         binding.setApplicationEventPublisher(events::add);
         StockBinder binder = new StockBinder(binding);
-        this.predicates = new PredicateBuilder(predicateFactories, binder);
-        this.filters = new FilterBuilder(filterFactories, binder, settings);
+        this.predicates = new PredicateBuilder(predicateFactories, binder, stock.maxHeldBytes());
+        this.filters = new FilterBuilder(filterFactories, binder, stock, deciding);
     }
 
     /** What binding has announced since the last call. Weights take effect through these, so a failed load must drop them. */

@@ -8,6 +8,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 
 /** A route while its filters are being built: what they may know of it, and of each other. */
@@ -58,6 +59,11 @@ public final class RouteDraft {
     /** Adds an ordered filter that another one depends on. The route gets one of each class. */
     public void addHelper(GatewayFilter helper) {
         helpers.putIfAbsent(helper.getClass(), helper);
+    }
+
+    /** The route's helper of this class, which is added if it has none. */
+    <T extends GatewayFilter> T helper(Class<T> type, Supplier<T> create) {
+        return type.cast(helpers.computeIfAbsent(type, absent -> create.get()));
     }
 
     Collection<GatewayFilter> helpers() {

@@ -13,8 +13,16 @@ import reactor.core.publisher.Mono;
  * All of a route's predicates.
  *
  * @param pathPatterns every request that matches has a path that matches one of these, unless there are none
+ * @param hostPatterns likewise for its host
+ * @param methods likewise for its method
+ * @param others the predicates that are about none of these
  */
-public record RoutePredicate(List<AsyncPredicate<ServerWebExchange>> all, List<String> pathPatterns)
+public record RoutePredicate(
+        List<AsyncPredicate<ServerWebExchange>> all,
+        List<String> pathPatterns,
+        List<String> hostPatterns,
+        List<String> methods,
+        List<AsyncPredicate<ServerWebExchange>> others)
         implements AsyncPredicate<ServerWebExchange> {
     private static final Mono<Boolean> YES = Mono.just(true);
     private static final Mono<Boolean> NO = Mono.just(false);

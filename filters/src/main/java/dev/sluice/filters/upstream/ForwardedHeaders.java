@@ -2,6 +2,7 @@ package dev.sluice.filters.upstream;
 
 import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.request.Client;
+import dev.sluice.filters.request.HeaderNames;
 import dev.sluice.filters.request.RequestState;
 import io.netty.handler.codec.http.DefaultHttpHeadersFactory;
 import io.netty.handler.codec.http.HttpHeaders;
@@ -9,6 +10,7 @@ import io.netty.util.AsciiString;
 import io.netty.util.NetUtil;
 import java.net.URI;
 import java.util.List;
+import java.util.Set;
 import org.springframework.cloud.gateway.filter.headers.HttpHeadersFilter;
 import org.springframework.core.Ordered;
 import org.springframework.http.support.Netty4HeadersAdapter;
@@ -28,7 +30,6 @@ public final class ForwardedHeaders implements HttpHeadersFilter, Ordered {
         this.proxiesSendFor = FOR.contentEqualsIgnoreCase(clients.addressHeader());
     }
 
-    /** After the hop-by-hop filter, which a client could otherwise tell to drop these. */
     @Override
     public int getOrder() {
         return LOWEST_PRECEDENCE;
@@ -45,6 +46,9 @@ public final class ForwardedHeaders implements HttpHeadersFilter, Ordered {
 
     public void addTo(HttpHeaders headers, ServerWebExchange exchange) {
         RequestState state = RequestState.of(exchange);
+        if (HeaderNames.anyUnusual(exchange)) {
+            removeLookAlikes(headers, state.original().getHeaders().headerNames());
+        }
         headers.set(FOR, chain(headers, state.client()));
         URI original = state.original().getURI();
         // Behind a proxy that names the scheme, this server's own port would mislead.
@@ -58,6 +62,15 @@ public final class ForwardedHeaders implements HttpHeadersFilter, Ordered {
         String after = exchange.getRequest().getURI().getRawPath();
         if (before.length() > after.length() && before.endsWith(after) && !after.isEmpty()) {
             headers.set(PREFIX, headers.get(PREFIX, "") + before.substring(0, before.length() - after.length()));
+        }
+    }
+
+    /** Some upstreams would merge a client's {@code X_User} with the {@code X-User} that any filter has set. */
+    private static void removeLookAlikes(HttpHeaders headers, Set<String> sent) {
+        for (String name : List.copyOf(sent)) {
+            if (HeaderNames.isUnusual(name) && headers.contains(HeaderNames.usual(name))) {
+                headers.remove(name);
+            }
         }
     }
 

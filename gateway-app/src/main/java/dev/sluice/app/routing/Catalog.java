@@ -1,11 +1,10 @@
 package dev.sluice.app.routing;
 
-import dev.sluice.filters.bandwidth.BandwidthFilter;
 import dev.sluice.filters.breaker.Breaker;
 import dev.sluice.filters.breaker.BreakerFilter;
 import dev.sluice.filters.limit.Limit;
-import dev.sluice.filters.limit.LimitFilter;
 import dev.sluice.filters.route.ConfiguredRoutes;
+import dev.sluice.filters.spelling.RouteLimits;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -22,9 +21,7 @@ public final class Catalog {
     }
 
     public static Stream<Limit> limitsOf(Route route) {
-        return Stream.concat(
-                LimitFilter.limitsOf(route),
-                ConfiguredRoutes.filtersOf(route, BandwidthFilter.class).map(BandwidthFilter::limit));
+        return RouteLimits.limitsOf(route);
     }
 
     /** Each with the ids of its routes. */

@@ -27,6 +27,11 @@ import reactor.core.publisher.Mono;
 /** Maps requests to routes through a {@link RouteIndex}, and gives each route its own CORS rules. */
 public final class RouteMapping extends RoutePredicateHandlerMapping {
 
+    /** In decision mode, a request that matches no route still meets the limits of a route that is spelt like it. */
+    private static final Route NO_ROUTE =
+            Route.async().id("(no route)").uri("no://op").predicate(any -> true).build();
+
+    private final boolean deciding;
     private final String basePath;
     private final FilteringWebHandler handler;
     private final UrlBasedCorsConfigurationSource globalCors = new UrlBasedCorsConfigurationSource();
@@ -39,9 +44,11 @@ public final class RouteMapping extends RoutePredicateHandlerMapping {
             RouteLocator routes,
             GlobalCorsProperties cors,
             String basePath,
+            boolean deciding,
             Environment environment) {
         super(handler, routes, cors, environment);
 
+        this.deciding = deciding;
         this.basePath = basePath;
         this.handler = handler;
         globalCors.setCorsConfigurations(cors.getCorsConfigurations());
@@ -59,15 +66,16 @@ public final class RouteMapping extends RoutePredicateHandlerMapping {
         if (anyCors || getApiVersionStrategy() != null || CorsUtils.isPreFlightRequest(exchange.getRequest())) {
             // Spring's part of the mapping, which has nothing to do for other requests.
             return getHandler(exchange)
-                    .switchIfEmpty(notFound(exchange))
+                    .switchIfEmpty(unmatched(exchange))
                     .flatMap(found -> ((WebHandler) found).handle(exchange));
         }
         Mono<Route> route = index.find(exchange);
         Route known = route instanceof Fuseable.ScalarCallable<?> ? route.block() : null;
         return known != null
                 ? choose(known, exchange).handle(exchange)
-                : route.switchIfEmpty(notFound(exchange))
-                        .flatMap(found -> choose(found, exchange).handle(exchange));
+                : route.map(found -> choose(found, exchange))
+                        .switchIfEmpty(unmatched(exchange))
+                        .flatMap(found -> found.handle(exchange));
     }
 
     @Override
@@ -84,7 +92,13 @@ public final class RouteMapping extends RoutePredicateHandlerMapping {
         return handler;
     }
 
-    private static <T> Mono<T> notFound(ServerWebExchange exchange) {
+    private Mono<WebHandler> unmatched(ServerWebExchange exchange) {
+        if (deciding) {
+            return Mono.fromSupplier(() -> {
+                exchange.getAttributes().put(GATEWAY_ROUTE_ATTR, NO_ROUTE);
+                return handler;
+            });
+        }
         return Mono.error(() -> {
             ServerWebExchangeUtils.clearCachedRequestBody(exchange);
             return new Rejection(

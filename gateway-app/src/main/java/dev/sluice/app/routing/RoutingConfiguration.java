@@ -2,6 +2,7 @@ package dev.sluice.app.routing;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.route.ConfiguredRoutes;
 import java.util.List;
 import org.springframework.beans.factory.ObjectProvider;
@@ -36,9 +37,10 @@ public class RoutingConfiguration {
             GlobalCorsProperties cors,
             WebFluxProperties webFlux,
             ObjectProvider<ApiVersionStrategy> versions,
+            Settings settings,
             Environment environment) {
         RouteMapping mapping =
-                new RouteMapping(handler, routes, cors, requireNonNullElse(webFlux.getBasePath(), ""), environment);
+                new RouteMapping(handler, routes, cors, requireNonNullElse(webFlux.getBasePath(), ""), settings.decide() != null, environment);
         versions.ifAvailable(mapping::setApiVersionStrategy);
         // Until the first refresh, which comes only after the port has opened.
         mapping.use(configured.configured());

@@ -1,6 +1,7 @@
 package dev.sluice.app.simulate;
 
 import static java.util.Objects.requireNonNull;
+import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.URI_TEMPLATE_VARIABLES_ATTRIBUTE;
 
 import dev.sluice.app.routing.Catalog;
 import dev.sluice.app.routing.RouteIndex;
@@ -12,6 +13,7 @@ import dev.sluice.core.store.Verdict;
 import dev.sluice.filters.limit.Limit;
 import dev.sluice.filters.limit.LimitFilter;
 import dev.sluice.filters.request.Rejection;
+import dev.sluice.filters.spelling.LookAlikes;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -30,13 +32,18 @@ import org.springframework.web.server.ServerWebExchange;
 /** One replay. */
 public final class Simulation {
     private static final Pattern NOT_IN_A_LOG = Pattern.compile(
-            "(After|Before|Between|Cookie|Header|Host|Query|ReadBody|Version|Weight|XForwardedRemoteAddr)(RoutePredicateFactory\\$)?Config");
+            "(After|Before|Between|Cookie|Header|Host|Query|ReadBody|Version|Weight)(RoutePredicateFactory\\$)?Config");
 
     private record RouteTrial(Route route, List<LimitTrial> limits, Tally tally) {}
 
-    private record Asked(LimitTrial trial, Limit.Demand demand) {}
+    private record Asked(LimitTrial trial, Limit.Demand demand) {
+        boolean sharesLimit(Limit.Demand other) {
+            return demand.limit().identity().equals(other.limit().identity());
+        }
+    }
 
     private final RouteIndex index;
+    private final LookAlikes lookAlikes;
     private final Map<String, RouteTrial> routes = new LinkedHashMap<>();
     private final LoggedExchanges exchanges = new LoggedExchanges();
     private final MemoryStore store = new MemoryStore(() -> this.nowMicros, Integer.MAX_VALUE);
@@ -47,6 +54,7 @@ public final class Simulation {
     /** The routes must be in the order in which they are tried. */
     public Simulation(List<Route> all) {
         this.index = new RouteIndex(all, "");
+        this.lookAlikes = new LookAlikes(all, "");
         Map<Counter, Callers> callers = new HashMap<>();
         for (Route route : all) {
             List<Limit> counting = LimitFilter.limitsOf(route).toList();
@@ -96,20 +104,33 @@ public final class Simulation {
         }
         RouteTrial trial = requireNonNull(routes.get(route.getId()));
         List<Asked> asked = new ArrayList<>(trial.limits().size());
+        boolean hasKeys = ask(trial, line, exchange, asked);
+        for (LookAlikes.Match match : lookAlikes.find(exchange, route.getId())) {
+            exchange.getAttributes().put(URI_TEMPLATE_VARIABLES_ATTRIBUTE, match.variables());
+            hasKeys = hasKeys && ask(requireNonNull(routes.get(match.route().getId())), line, exchange, asked);
+        }
+        if (hasKeys) {
+            decide(asked, trial.tally());
+        } else {
+            trial.tally().refused++;
+        }
+    }
+
+    /** Adds the request's demands under a route's limits. Returns false if a key is missing or ambiguous. */
+    private boolean ask(RouteTrial trial, LogLine line, ServerWebExchange exchange, List<Asked> asked) {
         for (LimitTrial limit : trial.limits()) {
             try {
                 Limit.Demand demand = limit.demand(line, exchange);
-                if (demand != null) {
+                if (demand != null && asked.stream().noneMatch(earlier -> earlier.sharesLimit(demand))) {
                     limit.measure(demand, store);
                     asked.add(new Asked(limit, demand));
                 }
             } catch (Rejection missingOrAmbiguousKey) {
                 limit.noteMissingKey();
-                trial.tally().refused++;
-                return;
+                return false;
             }
         }
-        decide(asked, trial.tally());
+        return true;
     }
 
     private void decide(List<Asked> asked, Tally tally) {

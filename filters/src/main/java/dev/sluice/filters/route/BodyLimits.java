@@ -1,0 +1,88 @@
+package dev.sluice.filters.route;
+
+import dev.sluice.filters.request.MemoryBudget;
+import dev.sluice.filters.request.Rejection;
+import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.upstream.Bodies;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongPredicate;
+import org.reactivestreams.Publisher;
+import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.core.io.buffer.DataBufferUtils;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/** Bounds bodies as they stream. The part that crosses a bound is never passed on, so the body never ends whole. */
+final class BodyLimits {
+    /** The buffers, and the text or object that is made of them. */
+    private static final int COPIES = 3;
+
+    private BodyLimits() {}
+
+    /** 413 for a request body over this size. */
+    static ServerWebExchange limitRequest(ServerWebExchange exchange, long maxBytes) {
+        if (!RequestState.of(exchange).hasBody(exchange.getRequest())) {
+            return exchange;
+        }
+        return Bodies.change(
+                exchange,
+                body -> Flux.defer(() -> {
+                    AtomicLong size = new AtomicLong();
+                    return whileAllowed(
+                            body,
+                            bytes -> size.addAndGet(bytes) <= maxBytes,
+                            HttpStatus.CONTENT_TOO_LARGE,
+                            "The body is larger than " + maxBytes + " bytes.");
+                }));
+    }
+
+    /** For what holds a whole request body: also 503 when the memory budget is spent. */
+    static ServerWebExchange holdRequest(ServerWebExchange exchange, long maxBytes) {
+        RequestState state = RequestState.of(exchange);
+        return Bodies.change(limitRequest(exchange, maxBytes), body -> reserved(body, state));
+    }
+
+    /** For what holds a whole response body, whose size the codecs bound. */
+    static ServerWebExchange holdResponse(ServerWebExchange exchange) {
+        RequestState state = RequestState.of(exchange);
+        return exchange.mutate()
+                .response(new ServerHttpResponseDecorator(exchange.getResponse()) {
+                    @Override
+                    public Mono<Void> writeWith(Publisher<? extends DataBuffer> body) {
+                        return super.writeWith(reserved(Flux.from(body), state));
+                    }
+
+                    @Override
+                    public Mono<Void> writeAndFlushWith(Publisher<? extends Publisher<? extends DataBuffer>> body) {
+                        return writeWith(Flux.concat(body));
+                    }
+                })
+                .build();
+    }
+
+    private static Flux<DataBuffer> reserved(Flux<DataBuffer> body, RequestState state) {
+        return Flux.defer(() -> {
+            MemoryBudget.Reservation memory = state.reserveNecessary();
+            return whileAllowed(
+                    body,
+                    bytes -> memory.tryGrow(COPIES * bytes),
+                    HttpStatus.SERVICE_UNAVAILABLE,
+                    "The gateway has no memory for this body just now.");
+        });
+    }
+
+    private static Flux<DataBuffer> whileAllowed(
+            Flux<DataBuffer> body, LongPredicate allows, HttpStatus status, String reason) {
+        return body.handle((part, sink) -> {
+            if (allows.test(part.readableByteCount())) {
+                sink.next(part);
+            } else {
+                DataBufferUtils.release(part);
+                sink.error(new Rejection(status, reason));
+            }
+        });
+    }
+}

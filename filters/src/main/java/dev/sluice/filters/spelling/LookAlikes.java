@@ -1,0 +1,133 @@
+package dev.sluice.filters.spelling;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.Spellings;
+import dev.sluice.filters.route.PathIndex;
+import dev.sluice.filters.route.RoutePredicate;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cloud.gateway.route.Route;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpMethod;
+import org.springframework.http.server.PathContainer;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.web.server.ServerWebExchange;
+import org.springframework.web.util.UriUtils;
+
+/** Finds the limited routes that a request misses only by its spelling. */
+public final class LookAlikes {
+    /** The exchange attribute for a raw path that the upstream gets with its dot segments, as in decision mode. */
+    public static final String UNRESOLVED_PATH = LookAlikes.class.getName() + ".unresolvedPath";
+
+    /** A look-alike route, with the variables that its patterns capture from the request. */
+    public record Match(Route route, RouteLimits limits, Map<String, String> variables) {}
+
+    private final Map<String, LooseRoute> byId = new HashMap<>();
+    private final PathIndex<LooseRoute> all;
+    private final @Nullable PathIndex<LooseRoute> irregular;
+    private final boolean anyLimited;
+    private final boolean anyLimitedHost;
+
+    /** The routes must be in the order in which they are tried. */
+    public LookAlikes(List<Route> routes, String basePath) {
+        List<LooseRoute> loose = new ArrayList<>();
+        for (Route route : routes) {
+            if (route.getPredicate() instanceof RoutePredicate exact) {
+                loose.add(new LooseRoute(route, exact, basePath));
+            }
+        }
+        loose.forEach(route -> byId.putIfAbsent(route.route().getId(), route));
+        List<LooseRoute> limited = loose.stream().filter(LooseRoute::isLimited).toList();
+        List<LooseRoute> oddlySpelt =
+                limited.stream().filter(LooseRoute::hasIrregularPatterns).toList();
+        this.all = index(loose, basePath);
+        this.irregular = oddlySpelt.isEmpty() ? null : index(oddlySpelt, basePath);
+        this.anyLimited = !limited.isEmpty();
+        this.anyLimitedHost = limited.stream().anyMatch(LooseRoute::namesHosts);
+    }
+
+    /** The look-alikes of a request that takes the route with this id. */
+    public List<Match> find(ServerWebExchange exchange, String routeId) {
+        if (!anyLimited) {
+            return List.of();
+        }
+        ServerHttpRequest request = RequestState.of(exchange).original();
+        String unresolved = exchange.getAttribute(UNRESOLVED_PATH);
+        if (unresolved == null && isPlain(request)) {
+            return List.of();
+        }
+        ServerWebExchange routed = exchange.mutate().request(request).build();
+        List<Match> matches = new ArrayList<>(1);
+        for (PathContainer path : readings(request, unresolved)) {
+            Match match = firstLimited(path, routed, byId.get(routeId));
+            if (match != null
+                    && matches.stream().noneMatch(known -> known.route().equals(match.route()))) {
+                matches.add(match);
+            }
+        }
+        return matches;
+    }
+
+    private boolean isPlain(ServerHttpRequest request) {
+        return Spellings.isPlain(request.getPath().value())
+                && isPlain(request.getMethod())
+                && !(anyLimitedHost && isOddHost(request.getHeaders().getFirst(HttpHeaders.HOST)))
+                && (irregular == null || irregular.candidates(request.getPath()).isEmpty());
+    }
+
+    private static boolean isPlain(HttpMethod method) {
+        return HttpMethod.GET.equals(method)
+                || (!HttpMethod.HEAD.equals(method)
+                        && method.name().equals(method.name().toUpperCase(Locale.ROOT)));
+    }
+
+    private static boolean isOddHost(@Nullable String header) {
+        return header != null && !header.equals(Spellings.ofHost(header));
+    }
+
+    private static List<PathContainer> readings(ServerHttpRequest request, @Nullable String unresolved) {
+        String path = request.getPath().value();
+        if (unresolved == null && Spellings.isPlainButForCase(path)) {
+            return List.of(request.getPath());
+        }
+        Set<List<String>> readings = new LinkedHashSet<>(Spellings.readings(path));
+        if (unresolved != null) {
+            readings.addAll(Spellings.readings(unresolved));
+        }
+        return readings.stream()
+                .map(segments -> segments.stream()
+                        .map(segment -> UriUtils.encode(segment, UTF_8))
+                        .collect(joining("/", "/", "")))
+                .map(PathContainer::parsePath)
+                .toList();
+    }
+
+    /** It passes over routes without limits, since a less lenient server would not take the request for theirs. */
+    private @Nullable Match firstLimited(PathContainer path, ServerWebExchange exchange, @Nullable LooseRoute taken) {
+        for (LooseRoute candidate : all.candidates(path)) {
+            boolean isTaken = taken != null && candidate.hasTargetOf(taken);
+            Map<String, String> variables = isTaken || candidate.isLimited() ? candidate.match(path, exchange) : null;
+            if (variables != null && isTaken) {
+                return null;
+            }
+            // A route that matches as it is was passed over on purpose, by the order of the routes.
+            if (variables != null && !candidate.matchesExactly(exchange)) {
+                return new Match(candidate.route(), candidate.limits(), variables);
+            }
+        }
+        return null;
+    }
+
+    private static PathIndex<LooseRoute> index(List<LooseRoute> routes, String basePath) {
+        return new PathIndex<>(routes, LooseRoute::pathPatterns, basePath, name -> name.toLowerCase(Locale.ROOT));
+    }
+}

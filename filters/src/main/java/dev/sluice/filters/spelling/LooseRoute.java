@@ -1,0 +1,158 @@
+package dev.sluice.filters.spelling;
+
+import static java.util.stream.Collectors.toSet;
+import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_PREDICATE_ROUTE_ATTR;
+
+import dev.sluice.filters.request.Spellings;
+import dev.sluice.filters.route.RoutePredicate;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cloud.gateway.handler.AsyncPredicate;
+import org.springframework.cloud.gateway.route.Route;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.server.PathContainer;
+import org.springframework.util.AntPathMatcher;
+import org.springframework.web.server.ServerWebExchange;
+import org.springframework.web.server.ServerWebExchangeDecorator;
+import org.springframework.web.util.pattern.PathPattern;
+import org.springframework.web.util.pattern.PathPatternParser;
+
+/** A route whose predicates ignore what servers ignore: case, a host's port and final dot, and HEAD for GET. */
+final class LooseRoute {
+    private static final Pattern PORT = Pattern.compile("\\.?(:(\\d+|\\*+|\\{[^}]*}))?$");
+    private static final Pattern VARIABLE = Pattern.compile("\\{\\*?[\\w-]+}");
+    private static final PathPatternParser PATHS = new PathPatternParser();
+    private static final AntPathMatcher HOSTS = new AntPathMatcher(".");
+
+    static {
+        PATHS.setCaseSensitive(false);
+        HOSTS.setCaseSensitive(false);
+    }
+
+    private final Route route;
+    private final RoutePredicate exact;
+    private final RouteLimits limits;
+    private final List<PathPattern> paths;
+    private final List<String> hosts;
+    private final Set<String> methods;
+    private final List<Set<String>> target;
+
+    LooseRoute(Route route, RoutePredicate exact, String basePath) {
+        this.route = route;
+        this.exact = exact;
+        this.limits = RouteLimits.of(route);
+        // Readings have no final slash.
+        this.paths = exact.pathPatterns().stream()
+                .map(pattern -> ("/" + basePath + "/" + pattern).replaceAll("/+", "/"))
+                .map(pattern -> pattern.replaceFirst("(?<=.)/$", ""))
+                .distinct()
+                .map(PATHS::parse)
+                .toList();
+        this.hosts = exact.hostPatterns().stream()
+                .map(pattern -> PORT.matcher(pattern).replaceFirst(""))
+                .toList();
+        this.methods = exact.methods().stream().map(LooseRoute::method).collect(toSet());
+        this.target = List.of(
+                lowerCase(paths.stream().map(PathPattern::getPatternString)), lowerCase(hosts.stream()), methods);
+    }
+
+    Route route() {
+        return route;
+    }
+
+    RouteLimits limits() {
+        return limits;
+    }
+
+    boolean isLimited() {
+        return !limits.filters().isEmpty();
+    }
+
+    List<String> pathPatterns() {
+        return exact.pathPatterns();
+    }
+
+    boolean namesHosts() {
+        return !hosts.isEmpty();
+    }
+
+    /** Whether a plainly spelt request could match only loosely, because the patterns have capitals or a port. */
+    boolean hasIrregularPatterns() {
+        return !hosts.equals(exact.hostPatterns())
+                || Stream.concat(exact.pathPatterns().stream(), hosts.stream())
+                        .map(pattern -> VARIABLE.matcher(pattern).replaceAll(""))
+                        .anyMatch(literal -> !literal.equals(literal.toLowerCase(Locale.ROOT)));
+    }
+
+    /** Whether the two differ only in spelling, as routes for GET and for HEAD do. Their author then meant to. */
+    boolean hasTargetOf(LooseRoute other) {
+        return target.equals(other.target);
+    }
+
+    boolean matchesExactly(ServerWebExchange exchange) {
+        return Objects.equals(test(exact, exchange), true);
+    }
+
+    /** The variables that it captures from the request with this path; null if it does not match. */
+    @Nullable
+    Map<String, String> match(PathContainer path, ServerWebExchange exchange) {
+        Map<String, String> variables = new HashMap<>();
+        boolean matches = (methods.isEmpty()
+                        || methods.contains(
+                                method(exchange.getRequest().getMethod().name())))
+                && matchesPath(path, variables)
+                && matchesHost(exchange.getRequest().getHeaders().getFirst(HttpHeaders.HOST), variables)
+                // One that would have to read the body is taken to match.
+                && exact.others().stream().noneMatch(other -> Objects.equals(test(other, exchange), false));
+        return matches ? variables : null;
+    }
+
+    private boolean matchesPath(PathContainer path, Map<String, String> variables) {
+        for (PathPattern pattern : paths) {
+            PathPattern.PathMatchInfo match = pattern.matchAndExtract(path);
+            if (match != null) {
+                variables.putAll(match.getUriVariables());
+                return true;
+            }
+        }
+        return paths.isEmpty();
+    }
+
+    private boolean matchesHost(@Nullable String header, Map<String, String> variables) {
+        for (String pattern : hosts) {
+            String host = header == null ? "" : Spellings.ofHost(header);
+            if (HOSTS.match(pattern, host)) {
+                variables.putAll(HOSTS.extractUriTemplateVariables(pattern, host));
+                return true;
+            }
+        }
+        return hosts.isEmpty();
+    }
+
+    /** On a copy of the attributes, to which predicates write. Null if the answer would take time. */
+    private @Nullable Boolean test(AsyncPredicate<ServerWebExchange> predicate, ServerWebExchange exchange) {
+        Map<String, Object> attributes = new HashMap<>(exchange.getAttributes());
+        attributes.put(GATEWAY_PREDICATE_ROUTE_ATTR, route.getId());
+        return RoutePredicate.immediate(predicate.apply(new ServerWebExchangeDecorator(exchange) {
+            @Override
+            public Map<String, Object> getAttributes() {
+                return attributes;
+            }
+        }));
+    }
+
+    private static String method(String name) {
+        return name.equalsIgnoreCase("HEAD") ? "GET" : name.toUpperCase(Locale.ROOT);
+    }
+
+    private static Set<String> lowerCase(Stream<String> patterns) {
+        return patterns.map(pattern -> pattern.toLowerCase(Locale.ROOT)).collect(toSet());
+    }
+}

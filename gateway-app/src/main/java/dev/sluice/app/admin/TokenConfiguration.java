@@ -1,0 +1,33 @@
+package dev.sluice.app.admin;
+
+import dev.sluice.filters.config.Values;
+import dev.sluice.filters.token.TokenFailure;
+import dev.sluice.filters.token.TokenVerifier;
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.binder.MeterBinder;
+import java.util.Optional;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+
+/** Shows why tokens fail, in metrics and health. */
+@Configuration(proxyBeanMethods = false)
+public class TokenConfiguration {
+    @Bean
+    MeterBinder tokenMeters(Optional<TokenVerifier> verifier) {
+        return registry -> verifier.ifPresent(tokens -> {
+            for (TokenFailure cause : TokenFailure.values()) {
+                FunctionCounter.builder("sluice.tokens.failed", tokens, counted -> counted.failures(cause))
+                        .description("Bearer tokens that were not believed")
+                        .tag("cause", Values.spelling(cause))
+                        .register(registry);
+            }
+        });
+    }
+
+    @Bean
+    @ConditionalOnProperty("sluice.user.jwt.jwk-set-uri")
+    KeySetHealth keySetHealthIndicator(TokenVerifier verifier) {
+        return new KeySetHealth(verifier.keySet().orElseThrow());
+    }
+}
