@@ -51,6 +51,7 @@ spec:
             - name: JAVA_OPTS
               value: -XX:ActiveProcessorCount=2
           # There is no CPU limit, since throttling would show as latency.
+          # The image gives a third of the memory limit to the heap, and as much to network buffers.
           resources:
             requests: {cpu: 500m, memory: 768Mi}
             limits: {memory: 768Mi}
