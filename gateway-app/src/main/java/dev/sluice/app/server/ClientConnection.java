@@ -76,7 +76,7 @@ final class ClientConnection extends ChannelDuplexHandler implements ConnectionL
         channel.attr(KEY).set(this);
         channel.pipeline().addFirst(this);
         check();
-        limit.add(this);
+        limit.admit(this);
     }
 
     /** Suspends the deadlines for headers and idleness until the request ends. */
@@ -95,9 +95,9 @@ final class ClientConnection extends ChannelDuplexHandler implements ConnectionL
 
     /** Notes the heap that a request's head takes. The largest counts, since the decoder keeps its buffers. */
     void holdHead(int bytes) {
-        if (bytes > headBytes && bytes > ConnectionLimit.USUAL_HEAD_BYTES) {
+        if (bytes > headBytes && bytes > ConnectionLimit.USUAL_HEAD_BYTES && channel.isOpen()) {
             headBytes = bytes + bytes / 8;
-            limit.resize(this);
+            limit.admit(this);
         }
     }
 

@@ -77,24 +77,17 @@ final class ConnectionLimit implements MeterBinder {
         return new ConnectionLimit((int) Math.min(share / CONNECTION_BYTES, forClients), share);
     }
 
-    void add(Member member) {
+    /** Counts it at its present size, and closes it if no room can be made. */
+    void admit(Member member) {
         boolean fits;
         synchronized (this) {
             restore(member);
             fits = makeRoomFor(member);
         }
-        refuseUnless(fits, member);
-    }
-
-    void resize(Member member) {
-        boolean fits = true;
-        synchronized (this) {
-            if (sizes.containsKey(member)) {
-                restore(member);
-                fits = makeRoomFor(member);
-            }
+        if (!fits) {
+            refused.increment();
+            member.close();
         }
-        refuseUnless(fits, member);
     }
 
     /** Counts it, at its present size, without making room. */
@@ -126,13 +119,6 @@ final class ConnectionLimit implements MeterBinder {
                         .description("Connections closed at the bound")
                         .tag("state", state)
                         .register(registry));
-    }
-
-    private void refuseUnless(boolean fits, Member member) {
-        if (!fits) {
-            refused.increment();
-            member.close();
-        }
     }
 
     private boolean makeRoomFor(Member member) {

@@ -1,6 +1,7 @@
 package dev.sluice.app.server;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
@@ -38,6 +39,10 @@ final class DecoderFlowControl extends ChannelDuplexHandler {
     private static final int EAGER_PARTS = 4;
     /** Shorter heads cannot hold enough segments or cookies to matter. */
     private static final int LONG_HEAD_BYTES = 256;
+    /** After so many small pieces, the event loop's other connections get a turn. */
+    private static final int SMALL_PIECES_IN_A_TURN = 64;
+
+    private static final int SMALL_PIECE_BYTES = 1024;
 
     private final ChannelHandlerContext codec;
     private final ClientConnection connection;
@@ -47,10 +52,11 @@ final class DecoderFlowControl extends ChannelDuplexHandler {
     private @Nullable ChannelHandlerContext own;
     private int unanswered;
     private int parts;
+    private int smallPieces;
     private boolean inBody;
     private boolean readWanted;
     private boolean readDeferred;
-    private boolean pausedForResponse;
+    private boolean paused;
     private boolean feeding;
     private boolean feedScheduled;
     private boolean failed;
@@ -73,6 +79,8 @@ final class DecoderFlowControl extends ChannelDuplexHandler {
     @Override
     public void handlerAdded(ChannelHandlerContext context) {
         own = context;
+        // Handlers are removed only later, when thousands of other connections may have closed as well.
+        context.channel().closeFuture().addListener(closed -> discard());
     }
 
     @Override
@@ -81,6 +89,7 @@ final class DecoderFlowControl extends ChannelDuplexHandler {
             leave();
             context.fireChannelRead(message);
         } else {
+            smallPieces = held.isEmpty() ? 0 : smallPieces;
             held.add((ByteBuf) message);
             feed(context);
         }
@@ -106,6 +115,7 @@ final class DecoderFlowControl extends ChannelDuplexHandler {
             return;
         }
         // The protocol has changed, and these bytes belong to the new one.
+        unpause(context);
         while (!held.isEmpty()) {
             context.fireChannelRead(held.remove());
         }
@@ -115,13 +125,15 @@ final class DecoderFlowControl extends ChannelDuplexHandler {
 
     private void feed(ChannelHandlerContext context) {
         feeding = true;
-        while (!held.isEmpty() && !failed && isReady(context.channel())) {
+        unpause(context);
+        while (!held.isEmpty() && !failed && isReady(context.channel()) && !turnIsOver()) {
             ByteBuf bytes = held.element();
             int length = framing.nextPiece(bytes);
+            smallPieces += length < SMALL_PIECE_BYTES ? 1 : 0;
+            connection.holdHead(HeadSize.of(framing.textBytes(), framing.lines()));
             if (framing.hasTooManyFields()) {
                 refuse();
-            } else {
-                connection.holdHead(HeadSize.of(framing.textBytes(), framing.lines()));
+            } else if (context.channel().isActive()) {
                 context.fireChannelRead(
                         length == bytes.readableBytes() ? held.remove() : bytes.readRetainedSlice(length));
             }
@@ -131,10 +143,23 @@ final class DecoderFlowControl extends ChannelDuplexHandler {
             discard();
         } else if (held.isEmpty()) {
             resumeReading(context);
-        } else if (context.channel().config().isAutoRead()) {
-            pausedForResponse = true;
+        } else {
+            pause(context);
+        }
+    }
+
+    private void pause(ChannelHandlerContext context) {
+        if (context.channel().config().isAutoRead()) {
+            paused = true;
             context.channel().config().setAutoRead(false);
         }
+        if (turnIsOver()) {
+            feedSoon();
+        }
+    }
+
+    private boolean turnIsOver() {
+        return smallPieces >= SMALL_PIECES_IN_A_TURN;
     }
 
     private boolean isReady(Channel channel) {
@@ -151,25 +176,37 @@ final class DecoderFlowControl extends ChannelDuplexHandler {
             return;
         }
         feedScheduled = true;
-        context.executor().execute(() -> {
-            feedScheduled = false;
-            if (codec.isRemoved()) {
-                leave();
-            } else if (!held.isEmpty() && isReady(context.channel())) {
-                feed(context);
-                context.fireChannelReadComplete();
-            }
-        });
+        if (turnIsOver()) {
+            // The loop runs a plain task before it looks at any socket again, but not a scheduled one.
+            context.executor().schedule(() -> feedAgain(context, 0), 0, NANOSECONDS);
+        } else {
+            context.executor().execute(() -> feedAgain(context, smallPieces));
+        }
+    }
+
+    private void feedAgain(ChannelHandlerContext context, int piecesSoFar) {
+        smallPieces = piecesSoFar;
+        feedScheduled = false;
+        if (codec.isRemoved()) {
+            leave();
+        } else if (!held.isEmpty()) {
+            feed(context);
+            context.fireChannelReadComplete();
+        }
+    }
+
+    /** Gives the choice to read back to the server, which made it before the pause. */
+    private void unpause(ChannelHandlerContext context) {
+        if (paused) {
+            paused = false;
+            context.channel().config().setAutoRead(true);
+        }
     }
 
     private void resumeReading(ChannelHandlerContext context) {
-        if (pausedForResponse && !inBody) {
-            context.channel().config().setAutoRead(true);
-        }
         if (readDeferred && (readWanted || context.channel().config().isAutoRead())) {
             context.read();
         }
-        pausedForResponse = false;
         readDeferred = false;
     }
 

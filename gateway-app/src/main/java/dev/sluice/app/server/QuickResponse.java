@@ -7,6 +7,7 @@ import java.util.Queue;
 import java.util.function.Supplier;
 import org.reactivestreams.Publisher;
 import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.core.io.buffer.DataBufferUtils;
 import org.springframework.core.io.buffer.NettyDataBufferFactory;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
@@ -51,6 +52,11 @@ final class QuickResponse extends ServerHttpResponseDecorator {
         }
         sent = true;
         HttpServerResponse response = getNativeResponse(getDelegate());
+        if (response.hasSentHeaders()) {
+            // The server has answered a malformed request by itself.
+            DataBufferUtils.release(bytes);
+            return Mono.empty();
+        }
         return response.status(requireNonNull(getStatusCode()).value())
                 .sendObject(NettyDataBufferFactory.toByteBuf(bytes))
                 .then();

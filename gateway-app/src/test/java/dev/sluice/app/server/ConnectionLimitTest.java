@@ -24,7 +24,7 @@ class ConnectionLimitTest {
 
         void sendHeadOf(int connections) {
             headBytes = connections * ConnectionLimit.CONNECTION_BYTES;
-            limit.resize(this);
+            limit.admit(this);
         }
 
         @Override
@@ -50,7 +50,7 @@ class ConnectionLimitTest {
 
     private Client connect(String name, long waitedNanos) {
         Client client = new Client(name, waitedNanos);
-        limit.add(client);
+        limit.admit(client);
         return client;
     }
 
