@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.filters.config.ConnectionSettings;
 import io.netty.channel.Channel;
+import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.handler.codec.http2.Http2StreamChannel;
 import io.netty.util.AttributeKey;
 import org.springframework.boot.reactor.netty.NettyServerCustomizer;
@@ -17,6 +18,9 @@ final class ClientBounds implements NettyServerCustomizer {
     static final AttributeKey<ConnectionLimit> GATEWAY_LIMIT = AttributeKey.valueOf(ClientBounds.class, "limit");
 
     private static final int ADMIN_CONNECTIONS = 200;
+    private static final int FEW_CONNECTIONS = 128;
+    private static final long AMPLE_UNSENT_BYTES = 512 * 1024;
+    private static final long UNSENT_BYTES = 16 * 1024;
 
     private final ConnectionSettings settings;
     private final ConnectionLimit adminLimit =
@@ -28,14 +32,22 @@ final class ClientBounds implements NettyServerCustomizer {
 
     @Override
     public HttpServer apply(HttpServer server) {
-        return server.doOnChannelInit((observer, channel, peer) -> ClientConnection.addTo(
-                        channel, requireNonNullElse(channel.attr(GATEWAY_LIMIT).get(), adminLimit), settings))
+        return server.doOnChannelInit((observer, channel, peer) -> boundConnection(channel))
                 .childObserve((connection, state) -> {
                     // Under TLS, the protocol's handlers are not in place before this.
                     if (state == ConnectionObserver.State.CONNECTED) {
                         boundRequests(connection.channel());
                     }
                 });
+    }
+
+    private void boundConnection(Channel channel) {
+        ConnectionLimit limit = requireNonNullElse(channel.attr(GATEWAY_LIMIT).get(), adminLimit);
+        if (channel instanceof EpollSocketChannel socket) {
+            // The kernel would take megabytes for each slow reader, which count against a container's memory.
+            socket.config().setTcpNotSentLowAt(limit.size() < FEW_CONNECTIONS ? AMPLE_UNSENT_BYTES : UNSENT_BYTES);
+        }
+        ClientConnection.addTo(channel, limit, settings);
     }
 
     private void boundRequests(Channel channel) {
