@@ -55,7 +55,9 @@ class LookAlikesTest {
     private static final ServerCodecConfigurer CODECS = ServerCodecConfigurer.create();
     private static final EventLoop LOOP = new DefaultEventLoop();
     private static final ServerHttpResponse NO_RESPONSE = (ServerHttpResponse) Proxy.newProxyInstance(
-            LookAlikesTest.class.getClassLoader(), new Class<?>[] {ServerHttpResponse.class}, (self, method, args) -> null);
+            LookAlikesTest.class.getClassLoader(),
+            new Class<?>[] {ServerHttpResponse.class},
+            (self, method, args) -> null);
 
     private static String route(String id, String predicates, String filters) {
         return "id: %s, uri: '${upstream}', predicates: [%s], filters: [%s]".formatted(id, predicates, filters);
@@ -137,7 +139,11 @@ class LookAlikesTest {
         InetAddress client = InetAddress.getLoopbackAddress();
         URI uri = RequestPaths.normalize(URI.create("http://localhost" + target));
         return new DetachedRequest(
-                        HttpMethod.valueOf(method), uri, new HttpHeaders(), new Client(client, false, client), Flux.empty())
+                        HttpMethod.valueOf(method),
+                        uri,
+                        new HttpHeaders(),
+                        new Client(client, false, client),
+                        Flux.empty())
                 .exchange(NO_RESPONSE, CODECS, LOOP);
     }
 }

@@ -29,7 +29,9 @@ class TrustedProxyIT {
                     .set("sluice.user.jwt", "{jwk-set-uri: '${upstream}/keys', issuer: any, audience: any}")
                     .stock("filter.local-response-cache.enabled", true)
                     .stock("default-filters", "['AddRequestHeader=X-Any,1', 'RemoveRequestHeader=X-No', RateLimit=3/h]")
-                    .route("plans", rateLimit("rate: 9/s, key: user, plan: 'header:X-Plan', plans: [{match: pro, rate: 99/s}]"))
+                    .route(
+                            "plans",
+                            rateLimit("rate: 9/s, key: user, plan: 'header:X-Plan', plans: [{match: pro, rate: 99/s}]"))
                     .route("global", rateLimit("rate: 2/h, key: 'header:Key', on-missing-key: deny"))
                     .route("own", "LocalResponseCache=1m")
                     .rawRoute("id: cors, uri: '${upstream}', predicates: [Path=/cors],"
@@ -42,7 +44,8 @@ class TrustedProxyIT {
     private static final Http HTTP = GATEWAY.http();
 
     private static String inside(String id, String predicate) {
-        return "id: %s, uri: 'no://op', predicates: [Path=/%s, %s], filters: [Respond=200]".formatted(id, id, predicate);
+        return "id: %s, uri: 'no://op', predicates: [Path=/%s, %s], filters: [Respond=200]"
+                .formatted(id, id, predicate);
     }
 
     @Test
@@ -114,9 +117,9 @@ class TrustedProxyIT {
     @Test
     void aKeySetThatCannotBeUsedAndTheTokensThatFailAreShown() {
         await().atMost(Duration.ofSeconds(30))
-                .untilAsserted(() -> assertThat(
-                                GATEWAY.admin().get("/actuator/health").body())
-                        .contains("keySet", "not a JSON object"));
+                .untilAsserted(
+                        () -> assertThat(GATEWAY.admin().get("/actuator/health").body())
+                                .contains("keySet", "not a JSON object"));
         assertThat(GATEWAY.log()).contains("jwk-set-uri cannot be used");
 
         HTTP.get("/plans", "Authorization", "Bearer nonsense");

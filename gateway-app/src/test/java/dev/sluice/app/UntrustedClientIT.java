@@ -48,13 +48,19 @@ class UntrustedClientIT {
                 .route("json", "RemoveJsonAttributesResponseBody=secret", CACHE)
                 .route("paid", rateLimit("rate: 2/h, key: 'header:Key', on-missing-key: deny"), CACHE)
                 .route("free", CACHE, "RateLimit=1/h")
-                .route("cached", "AddResponseHeader=X-Before,1", "RemoveRequestHeader=Key", CACHE, "AddResponseHeader=X-After,1")
+                .route(
+                        "cached",
+                        "AddResponseHeader=X-Before,1",
+                        "RemoveRequestHeader=Key",
+                        CACHE,
+                        "AddResponseHeader=X-After,1")
                 .route("tiny", CACHE + ",20KB")
                 .route("paths", "RateLimit=1/h,path")
                 .rawRoute(limited("login", "Path=/login, Method=POST", "RateLimit=0/s"))
                 .rawRoute(limited("nested", "Path=/api/login", "RateLimit=0/s"))
                 .rawRoute(limited("report", "Path=/Report, Method=GET", "RateLimit=0/s"))
                 .rawRoute(limited("host", "Host=api.example.com", "RateLimit=0/s"))
+                .rawRoute(limited("shop", "'Host={shop}.shop.example'", "'RateLimit=1/h,path-var:shop'"))
                 .rawRoute(limited("user", "'Path=/users/{id}/mail'", "'RateLimit=1/h,path-var:id'"))
                 .rawRoute(limited("admin", "Path=/admin/**", "Respond=403"))
                 .rawRoute(limited("moved", "Path=/moved", rateLimit("rate: 1/h, on-limit: {forward: /other}")))
@@ -96,8 +102,13 @@ class UntrustedClientIT {
 
     @Test
     void aHeaderWithOtherPunctuationCannotStandInForOneThatAFilterSetsOrRemoves() {
-        HttpHeaders received =
-                forwarded("GET /tenant", "X_Tenant: forged", "x.tenant: forged", "X_Admin: forged", "X_Country: forged", "My_Own: 1");
+        HttpHeaders received = forwarded(
+                "GET /tenant",
+                "X_Tenant: forged",
+                "x.tenant: forged",
+                "X_Admin: forged",
+                "X_Country: forged",
+                "My_Own: 1");
 
         assertThat(received.toString()).doesNotContain("forged");
         assertThat(received.get("My_Own")).isEqualTo("1");
@@ -178,6 +189,20 @@ class UntrustedClientIT {
         forwarded("GET " + path);
 
         assertThat(UPSTREAM.last().target()).isEqualTo(path);
+    }
+
+    @Test
+    void anotherSpellingOfACapturedHostHasTheSameKey() {
+        assertThat(HTTP.raw("GET /", "Host: acme.shop.example")).startsWith("HTTP/1.1 200");
+        assertThat(HTTP.raw("GET /", "Host: ACME.shop.example")).startsWith("HTTP/1.1 429");
+        assertThat(HTTP.raw("GET /", "Host: acme.shop.example:80")).startsWith("HTTP/1.1 429");
+    }
+
+    @Test
+    void aHeaderCannotNameAnotherMethodOrPathThanWasLimited() {
+        assertThat(HTTP.raw("POST /Report", "X-HTTP-Method-Override: get")).startsWith("HTTP/1.1 429");
+        assertThat(forwarded("GET /other", "X-Original-URL: /login").get("X-Original-URL"))
+                .isNull();
     }
 
     @Test
@@ -263,8 +288,8 @@ class UntrustedClientIT {
     @Test
     void aRewrittenBodyIsCachedAsItWasSent() {
         for (int i = 0; i < 2; i++) {
-            Response response =
-                    HTTP.get("/json", "Do-Body", "{\"a\":1,\"secret\":2}", "Do-Header", "Content-Type: application/json");
+            Response response = HTTP.get(
+                    "/json", "Do-Body", "{\"a\":1,\"secret\":2}", "Do-Header", "Content-Type: application/json");
             assertThat(response.body()).isEqualTo("{\"a\":1}");
         }
         assertThat(UPSTREAM.received("/json")).hasSize(1);

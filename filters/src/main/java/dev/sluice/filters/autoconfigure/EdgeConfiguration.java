@@ -78,7 +78,9 @@ final class EdgeConfiguration {
 
         @Override
         public void onApplicationEvent(RefreshRoutesResultEvent refreshed) {
-            locator.getObject().getRoutes().collectList().subscribe(this::use);
+            if (refreshed.isSuccess()) {
+                locator.getObject().getRoutes().collectList().subscribe(this::use);
+            }
         }
 
         void use(List<Route> routes) {

@@ -16,6 +16,7 @@ import dev.sluice.filters.queue.DurableQueue;
 import dev.sluice.filters.reply.Replier;
 import dev.sluice.filters.reply.ReplyReader;
 import dev.sluice.filters.reply.RespondGatewayFilterFactory;
+import dev.sluice.filters.reply.SetAnyStatusGatewayFilterFactory;
 import dev.sluice.filters.reply.StaleResponses;
 import dev.sluice.filters.route.ConfiguredRoutes;
 import dev.sluice.filters.route.RouteBuilder;
@@ -166,6 +167,11 @@ public final class SluiceAutoConfiguration {
     RequestRateLimiterGatewayFilterFactory sluiceRequestRateLimiter(
             RateLimitGatewayFilterFactory rateLimits, ApplicationContext context) {
         return new RequestRateLimiterGatewayFilterFactory(rateLimits, context);
+    }
+
+    @Bean
+    SetAnyStatusGatewayFilterFactory sluiceSetStatus() {
+        return new SetAnyStatusGatewayFilterFactory();
     }
 
     @Bean

@@ -23,6 +23,8 @@ public final class SluiceDefaults implements EnvironmentPostProcessor {
                                 false,
                                 GatewayKeys.PREFIX + "filter.request-rate-limiter.enabled",
                                 false,
+                                GatewayKeys.PREFIX + "filter.set-status.enabled",
+                                false,
                                 GatewayKeys.PREFIX + "global-filter.route-to-request-url.enabled",
                                 false,
                                 // Lettuce would repeat the cause of an outage at every attempt to reconnect.

@@ -14,6 +14,9 @@ public final class TrustedHeaders {
     static final String FORWARDED_PROTO = "X-Forwarded-Proto";
     static final String FORWARDED_PORT = "X-Forwarded-Port";
 
+    /** With the last two, a request could name another path than the one that was limited. */
+    private static final String[] ALWAYS_RESERVED = {"Forwarded", "X-Real-IP", "X-Original-URL", "X-Rewrite-URL"};
+
     private final List<String> configured;
     private volatile String[] believed;
 
@@ -37,20 +40,24 @@ public final class TrustedHeaders {
 
     /** Whether upstreams or limits take this header, however it is spelt, for the word of a proxy. */
     boolean isReserved(CharSequence name) {
-        for (String each : believed) {
-            if (HeaderNames.alike(name, each)) {
-                return true;
-            }
-        }
         return HeaderNames.startsLike(name, "X-Forwarded-")
-                || HeaderNames.alike(name, "Forwarded")
-                || HeaderNames.alike(name, "X-Real-IP");
+                || isAmong(name, believed)
+                || isAmong(name, ALWAYS_RESERVED);
     }
 
     /** Only in its own spelling, since a proxy that overwrites it passes on a client's look-alike. */
     boolean isBelieved(CharSequence name) {
         for (String each : believed) {
             if (AsciiString.contentEqualsIgnoreCase(name, each)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private static boolean isAmong(CharSequence name, String[] names) {
+        for (String each : names) {
+            if (HeaderNames.alike(name, each)) {
                 return true;
             }
         }

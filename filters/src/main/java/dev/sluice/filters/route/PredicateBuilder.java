@@ -4,12 +4,16 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.filters.config.Node;
 import dev.sluice.filters.config.Problems;
+import dev.sluice.filters.request.Spellings;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.stream.Stream;
+import org.reactivestreams.Publisher;
 import org.springframework.cloud.gateway.event.PredicateArgsEvent;
 import org.springframework.cloud.gateway.handler.AsyncPredicate;
 import org.springframework.cloud.gateway.handler.predicate.HostRoutePredicateFactory;
@@ -19,6 +23,8 @@ import org.springframework.cloud.gateway.handler.predicate.ReadBodyRoutePredicat
 import org.springframework.cloud.gateway.handler.predicate.RemoteAddrRoutePredicateFactory;
 import org.springframework.cloud.gateway.handler.predicate.RoutePredicateFactory;
 import org.springframework.cloud.gateway.handler.predicate.XForwardedRemoteAddrRoutePredicateFactory;
+import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
+import org.springframework.cloud.gateway.support.Visitor;
 import org.springframework.http.HttpMethod;
 import org.springframework.web.server.ServerWebExchange;
 
@@ -29,6 +35,20 @@ final class PredicateBuilder {
     private final long maxHeldBytes;
 
     private record Built(Object config, AsyncPredicate<ServerWebExchange> predicate) {}
+
+    /** A stock predicate that is asked in another way, and still describes itself. */
+    private record Adapted(AsyncPredicate<ServerWebExchange> stock, AsyncPredicate<ServerWebExchange> test)
+            implements AsyncPredicate<ServerWebExchange> {
+        @Override
+        public Publisher<Boolean> apply(ServerWebExchange exchange) {
+            return test.apply(exchange);
+        }
+
+        @Override
+        public void accept(Visitor visitor) {
+            stock.accept(visitor);
+        }
+    }
 
     @SuppressWarnings("unchecked") // Each factory is given only the configuration that was bound for it.
     PredicateBuilder(List<RoutePredicateFactory<?>> available, StockBinder binder, long maxHeldBytes) {
@@ -92,9 +112,27 @@ final class PredicateBuilder {
             return byAddress(addresses);
         }
         AsyncPredicate<ServerWebExchange> stock = factory.applyAsync(config);
+        if (config instanceof HostRoutePredicateFactory.Config hosts) {
+            List<String> variables = hosts.getPatterns().stream()
+                    .flatMap(RouteBuilder::variablesIn)
+                    .toList();
+            return variables.isEmpty() ? stock : new Adapted(stock, exchange -> matchHost(stock, variables, exchange));
+        }
         return config instanceof ReadBodyRoutePredicateFactory.Config
-                ? exchange -> stock.apply(BodyLimits.holdRequest(exchange, maxHeldBytes))
+                ? new Adapted(stock, exchange -> stock.apply(BodyLimits.holdRequest(exchange, maxHeldBytes)))
                 : stock;
+    }
+
+    /** What a host pattern captures may be a key, so another case or port must not make it another value. */
+    private static Publisher<Boolean> matchHost(
+            AsyncPredicate<ServerWebExchange> stock, List<String> variables, ServerWebExchange exchange) {
+        Publisher<Boolean> answer = stock.apply(exchange);
+        if (Objects.equals(RoutePredicate.immediate(answer), true)) {
+            Map<String, String> captured = new HashMap<>(ServerWebExchangeUtils.getUriTemplateVariables(exchange));
+            variables.forEach(name -> captured.computeIfPresent(name, (same, value) -> Spellings.ofHost(value)));
+            ServerWebExchangeUtils.putUriTemplateVariables(exchange, captured);
+        }
+        return answer;
     }
 
     /** The stock predicate gives a single address 32 bits, which for IPv6 is a whole provider's network. */

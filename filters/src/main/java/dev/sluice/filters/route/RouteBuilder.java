@@ -121,11 +121,14 @@ public final class RouteBuilder {
     private static Set<String> variables(Collection<Node> predicateEntries) {
         Set<String> names = new TreeSet<>();
         for (Node predicate : predicateEntries) {
-            predicate.forEachValue((path, leaf) -> VARIABLE.matcher(String.valueOf(leaf.value()))
-                    .results()
-                    .forEach(variable -> names.add(variable.group(1))));
+            predicate.forEachValue(
+                    (path, leaf) -> variablesIn(String.valueOf(leaf.value())).forEach(names::add));
         }
         return names;
+    }
+
+    static Stream<String> variablesIn(String pattern) {
+        return VARIABLE.matcher(pattern).results().map(variable -> variable.group(1));
     }
 
     /** The same on every node, so that they share the route's counters. */

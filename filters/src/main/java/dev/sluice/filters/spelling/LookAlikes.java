@@ -9,6 +9,7 @@ import dev.sluice.filters.route.PathIndex;
 import dev.sluice.filters.route.RoutePredicate;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
@@ -31,11 +32,16 @@ public final class LookAlikes {
     /** A look-alike route, with the variables that its patterns capture from the request. */
     public record Match(Route route, RouteLimits limits, Map<String, String> variables) {}
 
+    /** Rails, Laravel and others take a POST for the method that one of these names. */
+    private static final List<String> METHOD_OVERRIDES =
+            List.of("X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override");
+
     private final Map<String, LooseRoute> byId = new HashMap<>();
     private final PathIndex<LooseRoute> all;
     private final @Nullable PathIndex<LooseRoute> irregular;
     private final boolean anyLimited;
     private final boolean anyLimitedHost;
+    private final boolean anyLimitedMethod;
 
     /** The routes must be in the order in which they are tried. */
     public LookAlikes(List<Route> routes, String basePath) {
@@ -53,6 +59,7 @@ public final class LookAlikes {
         this.irregular = oddlySpelt.isEmpty() ? null : index(oddlySpelt, basePath);
         this.anyLimited = !limited.isEmpty();
         this.anyLimitedHost = limited.stream().anyMatch(LooseRoute::namesHosts);
+        this.anyLimitedMethod = limited.stream().anyMatch(LooseRoute::namesMethods);
     }
 
     /** The look-alikes of a request that takes the route with this id. */
@@ -62,32 +69,44 @@ public final class LookAlikes {
         }
         ServerHttpRequest request = RequestState.of(exchange).original();
         String unresolved = exchange.getAttribute(UNRESOLVED_PATH);
-        if (unresolved == null && isPlain(request)) {
+        List<String> otherMethods = anyLimitedMethod ? otherMethods(request) : List.of();
+        if (unresolved == null && otherMethods.isEmpty() && isPlain(request)) {
             return List.of();
         }
         ServerWebExchange routed = exchange.mutate().request(request).build();
-        List<Match> matches = new ArrayList<>(1);
+        List<String> methods = new ArrayList<>(otherMethods);
+        methods.add(request.getMethod().name());
+        Map<String, Match> matches = new LinkedHashMap<>(2);
         for (PathContainer path : readings(request, unresolved)) {
-            Match match = firstLimited(path, routed, byId.get(routeId));
-            if (match != null
-                    && matches.stream().noneMatch(known -> known.route().equals(match.route()))) {
-                matches.add(match);
+            for (String method : methods) {
+                Match match = firstLimited(method, path, routed, byId.get(routeId));
+                if (match != null) {
+                    matches.putIfAbsent(match.route().getId(), match);
+                }
             }
         }
-        return matches;
+        return List.copyOf(matches.values());
     }
 
     private boolean isPlain(ServerHttpRequest request) {
         return Spellings.isPlain(request.getPath().value())
-                && isPlain(request.getMethod())
                 && !(anyLimitedHost && isOddHost(request.getHeaders().getFirst(HttpHeaders.HOST)))
                 && (irregular == null || irregular.candidates(request.getPath()).isEmpty());
     }
 
-    private static boolean isPlain(HttpMethod method) {
-        return HttpMethod.GET.equals(method)
-                || (!HttpMethod.HEAD.equals(method)
-                        && method.name().equals(method.name().toUpperCase(Locale.ROOT)));
+    private static List<String> otherMethods(ServerHttpRequest request) {
+        if (!HttpMethod.POST.equals(request.getMethod())) {
+            String loose = LooseRoute.method(request.getMethod().name());
+            return loose.equals(request.getMethod().name()) ? List.of() : List.of(loose);
+        }
+        List<String> named = new ArrayList<>(0);
+        for (String header : METHOD_OVERRIDES) {
+            String method = request.getHeaders().getFirst(header);
+            if (method != null) {
+                named.add(method);
+            }
+        }
+        return named;
     }
 
     private static boolean isOddHost(@Nullable String header) {
@@ -112,10 +131,12 @@ public final class LookAlikes {
     }
 
     /** It passes over routes without limits, since a less lenient server would not take the request for theirs. */
-    private @Nullable Match firstLimited(PathContainer path, ServerWebExchange exchange, @Nullable LooseRoute taken) {
+    private @Nullable Match firstLimited(
+            String method, PathContainer path, ServerWebExchange exchange, @Nullable LooseRoute taken) {
         for (LooseRoute candidate : all.candidates(path)) {
             boolean isTaken = taken != null && candidate.hasTargetOf(taken);
-            Map<String, String> variables = isTaken || candidate.isLimited() ? candidate.match(path, exchange) : null;
+            Map<String, String> variables =
+                    isTaken || candidate.isLimited() ? candidate.match(method, path, exchange) : null;
             if (variables != null && isTaken) {
                 return null;
             }

@@ -79,6 +79,10 @@ final class LooseRoute {
         return exact.pathPatterns();
     }
 
+    boolean namesMethods() {
+        return !methods.isEmpty();
+    }
+
     boolean namesHosts() {
         return !hosts.isEmpty();
     }
@@ -100,13 +104,11 @@ final class LooseRoute {
         return Objects.equals(test(exact, exchange), true);
     }
 
-    /** The variables that it captures from the request with this path; null if it does not match. */
+    /** The variables that it captures from the request with this method and path; null if it does not match. */
     @Nullable
-    Map<String, String> match(PathContainer path, ServerWebExchange exchange) {
+    Map<String, String> match(String method, PathContainer path, ServerWebExchange exchange) {
         Map<String, String> variables = new HashMap<>();
-        boolean matches = (methods.isEmpty()
-                        || methods.contains(
-                                method(exchange.getRequest().getMethod().name())))
+        boolean matches = (methods.isEmpty() || methods.contains(method(method)))
                 && matchesPath(path, variables)
                 && matchesHost(exchange.getRequest().getHeaders().getFirst(HttpHeaders.HOST), variables)
                 // One that would have to read the body is taken to match.
@@ -148,7 +150,7 @@ final class LooseRoute {
         }));
     }
 
-    private static String method(String name) {
+    static String method(String name) {
         return name.equalsIgnoreCase("HEAD") ? "GET" : name.toUpperCase(Locale.ROOT);
     }
 

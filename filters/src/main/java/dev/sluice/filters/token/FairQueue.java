@@ -1,5 +1,7 @@
 package dev.sluice.filters.token;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.ArrayDeque;
 import java.util.Collections;
 import java.util.Comparator;
@@ -43,7 +45,7 @@ final class FairQueue<T> {
             return null;
         }
         String client = clients.keySet().iterator().next();
-        Deque<T> items = clients.remove(client);
+        Deque<T> items = requireNonNull(clients.remove(client));
         T item = items.removeFirst();
         if (!items.isEmpty()) {
             clients.put(client, items);

@@ -20,8 +20,9 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 import org.springframework.context.SmartLifecycle;
 import org.springframework.http.HttpStatus;
@@ -42,7 +43,7 @@ public final class TokenVerifier implements SmartLifecycle {
     private final @Nullable KeySet keySet;
     private final SignatureWorkers workers = new SignatureWorkers();
     private final Semaphore awaitingKeys = new Semaphore(MAX_AWAITING_KEYS);
-    private final AtomicLongArray failures = new AtomicLongArray(TokenFailure.values().length);
+    private final Map<TokenFailure, LongAdder> failures = new ConcurrentHashMap<>();
     private final Cache<String, Verified> verified = Caffeine.newBuilder()
             .maximumWeight(MAX_REMEMBERED_CHARS)
             .<String, Verified>weigher((token, known) -> token.length())
@@ -94,7 +95,7 @@ public final class TokenVerifier implements SmartLifecycle {
     }
 
     public long failures(TokenFailure cause) {
-        return failures.get(cause.ordinal());
+        return counter(cause).sum();
     }
 
     /** Empty where tokens are signed with a secret. */
@@ -157,8 +158,12 @@ public final class TokenVerifier implements SmartLifecycle {
         return known.claims();
     }
 
+    private LongAdder counter(TokenFailure cause) {
+        return failures.computeIfAbsent(cause, first -> new LongAdder());
+    }
+
     private <T> Mono<T> fail(TokenFailure cause) {
-        failures.incrementAndGet(cause.ordinal());
+        counter(cause).increment();
         return Mono.empty();
     }
 

@@ -11,7 +11,8 @@ record KeySetHealth(KeySet keySet) implements ReactiveHealthIndicator {
     public Mono<Health> health() {
         return Mono.fromSupplier(() -> {
             Health.Builder health = Health.up()
-                    .withDetail("available", keySet.size() > 0 && keySet.failure().isEmpty())
+                    .withDetail(
+                            "available", keySet.size() > 0 && keySet.failure().isEmpty())
                     .withDetail("keys", keySet.size());
             keySet.failure().ifPresent(cause -> health.withDetail("cause", cause));
             return health.build();

@@ -6,7 +6,7 @@ import dev.sluice.filters.token.TokenVerifier;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import java.util.Optional;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
+import org.jspecify.annotations.Nullable;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 
@@ -25,9 +25,10 @@ public class TokenConfiguration {
         });
     }
 
+    /** Null without a key set. */
     @Bean
-    @ConditionalOnProperty("sluice.user.jwt.jwk-set-uri")
-    KeySetHealth keySetHealthIndicator(TokenVerifier verifier) {
-        return new KeySetHealth(verifier.keySet().orElseThrow());
+    @Nullable
+    KeySetHealth keySetHealthIndicator(Optional<TokenVerifier> verifier) {
+        return verifier.flatMap(TokenVerifier::keySet).map(KeySetHealth::new).orElse(null);
     }
 }

@@ -95,7 +95,9 @@ public final class Reloader implements ApplicationListener<ApplicationReadyEvent
                 rejected = false;
             } catch (RuntimeException e) {
                 rejected = true;
-                LOG.error("The changed configuration is not used, and the old routes stay:\n{}", file.explain(e).getMessage());
+                LOG.error(
+                        "The changed configuration is not used, and the old routes stay:\n{}",
+                        file.explain(e).getMessage());
             }
         }
         lastSeen = seen;

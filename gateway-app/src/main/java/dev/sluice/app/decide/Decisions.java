@@ -113,7 +113,8 @@ public final class Decisions implements GlobalFilter, Ordered {
      * path is escaped like them, and the limits of the path before it then apply as those of another spelling.
      */
     private static URI uri(URI own, String target) {
-        String relative = target.startsWith("/") ? target : ORIGIN.matcher(target).replaceFirst("");
+        String relative =
+                target.startsWith("/") ? target : ORIGIN.matcher(target).replaceFirst("");
         int query = relative.indexOf('?');
         int fragment = query < 0 ? -1 : relative.indexOf('#', query);
         String escaped = NOT_IN_A_URI

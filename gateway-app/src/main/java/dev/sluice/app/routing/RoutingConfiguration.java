@@ -39,8 +39,13 @@ public class RoutingConfiguration {
             ObjectProvider<ApiVersionStrategy> versions,
             Settings settings,
             Environment environment) {
-        RouteMapping mapping =
-                new RouteMapping(handler, routes, cors, requireNonNullElse(webFlux.getBasePath(), ""), settings.decide() != null, environment);
+        RouteMapping mapping = new RouteMapping(
+                handler,
+                routes,
+                cors,
+                requireNonNullElse(webFlux.getBasePath(), ""),
+                settings.decide() != null,
+                environment);
         versions.ifAvailable(mapping::setApiVersionStrategy);
         // Until the first refresh, which comes only after the port has opened.
         mapping.use(configured.configured());
