@@ -126,17 +126,20 @@ class EdgeIT {
     }
 
     @Test
-    void aFloodOfKeysIsRefusedAndResetsNobody() {
+    void aFloodOfKeysSharesOneCounterAndResetsNobody() {
         Config small = new Config("no://op")
                 .set("sluice.max-local-keys", 50)
-                .route("keys", "RateLimit=1/h,header:Key", "Respond=200");
+                .route("keys", "RateLimit=1/h,header:Key", "Respond=200")
+                .route("other", "RateLimit=1/h,header:Key", "Respond=200");
         try (GatewayProcess gateway = GatewayProcess.shipped(small).ready()) {
             Http http = gateway.http();
             assertThat(http.get("/keys", "Key", "regular").status()).isEqualTo(200);
             assertThat(IntStream.range(0, 60)
                             .map(i -> http.get("/keys", "Key", "flood" + i).status()))
                     .startsWith(200)
-                    .endsWith(503);
+                    .endsWith(429)
+                    .containsOnly(200, 429);
+            assertThat(IntStream.range(0, 40).map(i -> http.get("/other", "Key", "caller" + i).status())).containsOnly(200);
             assertThat(http.get("/keys", "Key", "regular").status()).isEqualTo(429);
         }
     }

@@ -13,6 +13,7 @@ import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Store;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.ThreadPoolExecutor;
 
 /** Makes named limits on one store. It and they are thread-safe, and meant to live as long as the service. */
 public final class Limits implements AutoCloseable {
@@ -21,6 +22,7 @@ public final class Limits implements AutoCloseable {
     private final Limiter limiter;
     private final ScheduledExecutorService loop;
     private final Runnable closing;
+    private final OpenRequests requests = new OpenRequests();
 
     /** The loop must be a single thread. Asynchronous results complete on it. */
     public Limits(Store store, ScheduledExecutorService loop, Runnable closing) {
@@ -32,9 +34,10 @@ public final class Limits implements AutoCloseable {
 
     /** Limits for this process alone. */
     public static Limits inMemory() {
-        ScheduledThreadPoolExecutor loop = new ScheduledThreadPoolExecutor(1, Daemons.named("sluice-limits"));
+        ScheduledThreadPoolExecutor loop = new ScheduledThreadPoolExecutor(
+                1, Daemons.named("sluice-limits"), new ThreadPoolExecutor.DiscardPolicy());
         loop.setRemoveOnCancelPolicy(true);
-        return new Limits(new MemoryStore(MicroClock.SYSTEM, MemoryStore.DEFAULT_MAX_KEYS), loop, loop::shutdownNow);
+        return new Limits(new MemoryStore(MicroClock.SYSTEM, MemoryStore.defaultMaxKeys()), loop, loop::shutdownNow);
     }
 
     /**
@@ -52,18 +55,22 @@ public final class Limits implements AutoCloseable {
         return limit(name, key, new Slots(max, Slots.DEFAULT_LEASE_MICROS));
     }
 
+    /** Refuses those who wait. From then on, asking for a permit throws {@link IllegalStateException}. */
     @Override
     public void close() {
-        closing.run();
+        if (requests.close()) {
+            closing.run();
+        }
     }
 
     private NamedLimit limit(String name, String key, Quota quota) {
+        requests.requireOpen();
+        Counter identity = Counter.ofLimit(Counter.SHARED, name, key, quota);
+        store.register(identity);
         return new NamedLimit(
-                Counter.ofLimit(Counter.SHARED, name, key, quota),
+                identity,
                 Rule.of(quota),
                 new WaitingRoom(WaitingRoom.DEFAULT_SIZE),
-                store,
-                limiter,
-                loop);
+                new NamedLimit.Backend(store, limiter, loop, requests));
     }
 }

@@ -16,29 +16,24 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 
 /** One limit, with a counter for each key value. */
 public final class NamedLimit {
     private final Counter identity;
     private final Rule rule;
     private final WaitingRoom room;
-    private final Store store;
-    private final Limiter limiter;
-    private final ScheduledExecutorService loop;
+    private final Backend backend;
 
-    NamedLimit(
-            Counter identity,
-            Rule rule,
-            WaitingRoom room,
-            Store store,
-            Limiter limiter,
-            ScheduledExecutorService loop) {
+    /** What all limits of one {@link Limits} have in common. */
+    record Backend(Store store, Limiter limiter, ScheduledExecutorService loop, OpenRequests requests) {}
+
+    NamedLimit(Counter identity, Rule rule, WaitingRoom room, Backend backend) {
         this.identity = identity;
         this.rule = rule;
         this.room = room;
-        this.store = store;
-        this.limiter = limiter;
-        this.loop = loop;
+        this.backend = backend;
     }
 
     /** The same limit, where each permit takes this many units. */
@@ -46,7 +41,7 @@ public final class NamedLimit {
         if (rule.takesSlot()) {
             throw new IllegalStateException("a permit of a concurrency limit is always one slot");
         }
-        return new NamedLimit(identity, rule.withCost(units), room, store, limiter, loop);
+        return new NamedLimit(identity, rule.withCost(units), room, backend);
     }
 
     /** Asks without waiting for quota. On Redis it blocks for the answer, which the store's timeout bounds. */
@@ -54,13 +49,22 @@ public final class NamedLimit {
         return tryAcquireAsync(value).join();
     }
 
+    /** As {@link #tryAcquire}, holding no thread. If the result is cancelled or times out, its grant is given back. */
     public CompletableFuture<Permit> tryAcquireAsync(String value) {
+        backend.requests().requireOpen();
         Charge charge = charge(value, rule);
         if (rule.refusesAll()) {
             return CompletableFuture.completedFuture(new Permit(Verdict.uncounted(charge, Verdict.Outcome.NEVER)));
         }
-        return store.charge(List.of(charge))
-                .thenApply(decision -> new Permit(decision.verdicts().get(0)));
+        CompletableFuture<Permit> permit = new CompletableFuture<>();
+        backend.store().charge(List.of(charge)).whenComplete((decision, failure) -> {
+            if (failure != null) {
+                permit.completeExceptionally(failure);
+            } else if (!permit.complete(new Permit(decision.verdicts().get(0)))) {
+                decision.undo();
+            }
+        });
+        return permit;
     }
 
     /** Waits its turn for up to the given time. A permit that cannot be had by then is refused at once where that is known. */
@@ -79,17 +83,23 @@ public final class NamedLimit {
 
     /** As {@link #acquire}, holding no thread. Cancelling the result gives the place up. Do not block in its callbacks. */
     public CompletableFuture<Permit> acquireAsync(String value, Duration maxWait) {
-        CompletableFuture<Permit> permit = new CompletableFuture<>();
-        Admission admission = limiter.admission(
-                List.of(new Claim(charge(value, rule.withMaxWait(MICROSECONDS.convert(maxWait))), room)), loop);
-        loop.execute(() -> admission.start(
-                decision -> permit.complete(new Permit(decision.verdicts().get(0)))));
-        permit.exceptionallyAsync(
-                abandoned -> {
-                    admission.cancel();
-                    return null;
-                },
-                loop);
+        backend.requests().requireOpen();
+        Charge charge = charge(value, rule.withMaxWait(MICROSECONDS.convert(maxWait)));
+        ScheduledExecutorService loop = backend.loop();
+        Admission admission = backend.limiter().admission(List.of(new Claim(charge, room)), loop);
+        CompletableFuture<Permit> permit =
+                backend.requests().add(new Permit(Verdict.uncounted(charge, Verdict.Outcome.UNAVAILABLE)));
+        AtomicReference<@Nullable Permit> decided = new AtomicReference<>();
+        loop.execute(() -> admission.start(decision -> {
+            Permit answer = new Permit(decision.verdicts().get(0));
+            decided.set(answer);
+            permit.complete(answer);
+        }));
+        permit.whenComplete((answer, failure) -> {
+            if (answer == null || !answer.equals(decided.get())) {
+                loop.execute(admission::cancel);
+            }
+        });
         return permit;
     }
 

@@ -57,6 +57,13 @@ record BucketMeter(Rule rule, long now, double level) implements Meter {
         return now + Meter.wholeMicros(level / count());
     }
 
+    @Override
+    public void forEachUse(Use receiver) {
+        if (level > 0) {
+            receiver.accept(now, level / unit());
+        }
+    }
+
     private double unit() {
         return (double) ((RateQuota) rule.quota()).periodMicros();
     }

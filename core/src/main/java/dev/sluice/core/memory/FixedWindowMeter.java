@@ -62,6 +62,13 @@ record FixedWindowMeter(Rule rule, long now, long used, long opens, long ends) i
         return ends;
     }
 
+    @Override
+    public void forEachUse(Use receiver) {
+        if (used > 0) {
+            receiver.accept(now, (double) used);
+        }
+    }
+
     private FixedWindow window() {
         return (FixedWindow) rule.quota();
     }

@@ -31,6 +31,8 @@ interface Meter {
         return (long) Math.min(Math.max(0, Math.ceil(micros)), (double) HORIZON_MICROS);
     }
 
+    Rule rule();
+
     long now();
 
     /** This state at another time. An earlier time means that the clock stepped back, which returns no quota. */
@@ -51,4 +53,21 @@ interface Meter {
 
     /** From this time on the state equals a fresh one. */
     long expiresAt();
+
+    /** Reports the units that count at present, oldest first. A meter that only paces or holds slots has none. */
+    default void forEachUse(Use receiver) {}
+
+    /** About how much of the heap its key takes. */
+    default int bytes() {
+        return KeyBudget.KEY_BYTES;
+    }
+
+    /** A state that takes less memory if it can, and never grants sooner. */
+    default Meter compacted() {
+        return this;
+    }
+
+    interface Use {
+        void accept(long atMicros, double units);
+    }
 }

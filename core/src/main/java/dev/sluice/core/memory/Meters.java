@@ -3,6 +3,7 @@ package dev.sluice.core.memory;
 import dev.sluice.core.store.Charge;
 import dev.sluice.core.store.Counter;
 import dev.sluice.core.store.MicroClock;
+import dev.sluice.core.store.Receipt;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.Map;
@@ -18,43 +19,58 @@ final class Meters {
     /** More than one for each insertion, so that sweeping outruns growth. */
     private static final int SWEPT_PER_INSERT = 2;
 
-    private static final int SWEPT_WHEN_FULL = 256;
+    private static final int SWEPT_WHEN_FULL = 64;
 
     /** A table never shrinks, so after a flood the walk between its last few entries would be long. */
     private static final int NOT_WORTH_SWEEPING = 4096;
 
     private final Map<Counter, Meter> meters = new ConcurrentHashMap<>();
 
-    private final int maxKeys;
+    private final KeyBudget budget;
     private final MicroClock clock;
     private final CounterLocks locks;
     private Iterator<Map.Entry<Counter, Meter>> sweep = Collections.emptyIterator();
 
     Meters(int maxKeys, MicroClock clock, CounterLocks locks) {
-        this.maxKeys = maxKeys;
+        this.budget = new KeyBudget(maxKeys);
         this.clock = clock;
         this.locks = locks;
     }
 
-    /** Drops some expired meters if this counter is new. It takes their locks, so the caller must hold none. */
-    void makeRoomFor(Counter counter) {
-        int size = meters.size();
-        if ((size >= maxKeys || size > NOT_WORTH_SWEEPING) && !meters.containsKey(counter)) {
-            sweep(size >= maxKeys ? SWEPT_WHEN_FULL : SWEPT_PER_INSERT);
+    /**
+     * Returns whether the counter has a meter or may get one. It drops some expired meters if the counter is new, and
+     * takes their locks, so the caller must hold none.
+     */
+    boolean makeRoomFor(Counter counter) {
+        if (meters.containsKey(counter)) {
+            return true;
         }
+        if (!budget.hasRoom(counter.limit())) {
+            sweep(SWEPT_WHEN_FULL);
+            return budget.hasRoom(counter.limit());
+        }
+        if (meters.size() > NOT_WORTH_SWEEPING) {
+            sweep(SWEPT_PER_INSERT);
+        }
+        return true;
     }
 
-    /** The counter's meter at this time, or null if it is new and there is no room for it. */
+    /** The stored meter, whatever its age. It needs no lock. */
+    @Nullable
+    Meter peek(Counter counter) {
+        return meters.get(counter);
+    }
+
+    /** The counter's meter at this time, or null if it has none that counts. */
     @Nullable
     Meter read(Charge charge, long now) {
         Meter stored = meters.get(charge.counter());
         if (stored == null) {
-
-            return meters.size() < maxKeys ? Meter.fresh(now, charge.rule()) : null;
+            return null;
         }
         if (hasExpired(stored, now)) {
             remove(charge.counter());
-            return Meter.fresh(now, charge.rule());
+            return null;
         }
         Meter current = stored.at(now, charge.rule());
         if (now < stored.now()) {
@@ -64,12 +80,45 @@ final class Meters {
         return current;
     }
 
-    void write(Counter counter, Meter meter) {
-        meters.put(counter, meter);
+    Meter readOrFresh(Charge charge, long now) {
+        Meter stored = read(charge, now);
+        return stored == null ? Meter.fresh(now, charge.rule()) : stored;
     }
 
-    void remove(Counter counter) {
-        meters.remove(counter);
+    void write(Counter counter, Meter meter) {
+        Meter before = meters.put(counter, meter);
+        int growth = meter.bytes() - (before == null ? 0 : before.bytes());
+        if (growth > 0 && before != null && !budget.hasRoom(counter.limit())) {
+            Meter smaller = meter.compacted();
+            meters.put(counter, smaller);
+            growth = smaller.bytes() - before.bytes();
+        }
+        budget.add(counter.limit(), growth);
+    }
+
+    @Nullable
+    Meter remove(Counter counter) {
+        Meter removed = meters.remove(counter);
+        if (removed != null) {
+            budget.add(counter.limit(), -removed.bytes());
+        }
+        return removed;
+    }
+
+    /** Takes the counter's lock itself. */
+    void giveBack(Charge charge, Receipt receipt) {
+        synchronized (locks.of(charge.counter())) {
+            long now = clock.nowMicros();
+            Meter meter = readOrFresh(charge, now);
+            // After a step back of the clock, a receipt's times no longer match the meter's.
+            if (charge.rule().takesSlot() || now >= receipt.chargedAtMicros()) {
+                write(charge.counter(), meter.giveBack(receipt));
+            }
+        }
+    }
+
+    Iterable<Counter> counters() {
+        return meters.keySet();
     }
 
     private synchronized void sweep(int count) {
@@ -82,14 +131,16 @@ final class Meters {
             if (hasExpired(seen.getValue(), now)) {
                 // A request may be reading it at an earlier time, or have charged it since.
                 synchronized (locks.of(seen.getKey())) {
-                    meters.remove(seen.getKey(), seen.getValue());
+                    if (meters.remove(seen.getKey(), seen.getValue())) {
+                        budget.add(seen.getKey().limit(), -seen.getValue().bytes());
+                    }
                 }
             }
         }
     }
 
     /** Rounded up to the millisecond, like a key in Redis. */
-    private static boolean hasExpired(Meter meter, long now) {
+    static boolean hasExpired(Meter meter, long now) {
         return now / 1000 > meter.expiresAt() / 1000 + 1;
     }
 }

@@ -10,6 +10,9 @@ import java.util.Arrays;
  * after that time. So a unit never leaves early, and no span of one period holds more than the count.
  */
 final class SlidingWindowMeter implements Meter {
+    private static final int SLICE_BYTES = 2 * Long.BYTES;
+    private static final int SLICES_IN_KEY_BYTES = 4;
+
     private final Rule rule;
     private final long now;
     private final long total;
@@ -21,6 +24,11 @@ final class SlidingWindowMeter implements Meter {
         this.now = now;
         this.total = total;
         this.log = log;
+    }
+
+    @Override
+    public Rule rule() {
+        return rule;
     }
 
     @Override
@@ -98,6 +106,36 @@ final class SlidingWindowMeter implements Meter {
     @Override
     public long expiresAt() {
         return log.length == 0 ? now : newest() + window().periodMicros();
+    }
+
+    @Override
+    public void forEachUse(Use receiver) {
+        for (int i = 0; i < log.length; i += 2) {
+            receiver.accept(log[i], (double) log[i + 1]);
+        }
+    }
+
+    @Override
+    public int bytes() {
+        return KeyBudget.KEY_BYTES + Math.max(0, log.length / 2 - SLICES_IN_KEY_BYTES) * SLICE_BYTES;
+    }
+
+    /** Joins the two slices that are closest in time. The earlier one's units then leave with the later one's. */
+    @Override
+    public Meter compacted() {
+        if (log.length / 2 <= SLICES_IN_KEY_BYTES) {
+            return this;
+        }
+        int earlier = 0;
+        for (int i = 2; i + 2 < log.length; i += 2) {
+            if (log[i + 2] - log[i] < log[earlier + 2] - log[earlier]) {
+                earlier = i;
+            }
+        }
+        long[] shorter = Arrays.copyOf(log, log.length - 2);
+        System.arraycopy(log, earlier + 2, shorter, earlier, shorter.length - earlier);
+        shorter[earlier + 1] += log[earlier + 1];
+        return new SlidingWindowMeter(rule, now, total, shorter);
     }
 
     private long grantAt(long waitMicros) {

@@ -8,14 +8,17 @@ import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.Comparator;
 import java.util.HexFormat;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Names one limit's state for one key value, as 114 bits of SHA-256. Whatever a caller sends, a counter is small and
  * unambiguous, and the value cannot be read back from it.
  *
  * @param tag 18 bits that depend on the value alone, so that one caller's counters share a Redis Cluster slot
+ * @param limit the same for all counters {@link #under} one limit, or 0 if that is not known. It lets a node account
+ *     for each limit, and is no part of the name
  */
-public record Counter(int tag, int high, long low) implements Comparable<Counter> {
+public record Counter(int tag, int high, long low, int limit) implements Comparable<Counter> {
     /** The scope of a limit that routes and services share. No route has an empty id. */
     public static final String SHARED = "";
 
@@ -23,6 +26,10 @@ public record Counter(int tag, int high, long low) implements Comparable<Counter
     private static final Comparator<Counter> ORDER = Comparator.comparingLong(Counter::low)
             .thenComparingInt(Counter::high)
             .thenComparingInt(Counter::tag);
+
+    public Counter(int tag, int high, long low) {
+        this(tag, high, low, 0);
+    }
 
     /** The counter for these parts taken together; {@code a:b, c} and {@code a, b:c} differ. */
     public static Counter of(String... parts) {
@@ -62,8 +69,18 @@ public record Counter(int tag, int high, long low) implements Comparable<Counter
     }
 
     /** This key value's counter under the limit with the given identity. */
-    public Counter under(Counter limit) {
-        return new Counter(tag, high ^ limit.high, low ^ limit.low);
+    public Counter under(Counter identity) {
+        return new Counter(tag, high ^ identity.high, low ^ identity.low, limit ^ identity.high);
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Counter that && low == that.low && high == that.high && tag == that.tag;
+    }
+
+    @Override
+    public int hashCode() {
+        return Long.hashCode(low);
     }
 
     /** Lets hash maps stay fast even on values that were chosen to collide. */

@@ -14,6 +14,14 @@ public interface Store {
         return true;
     }
 
+    /** As {@link #isAvailable()}, for the part of the store that holds this counter. */
+    default boolean isAvailable(Counter counter) {
+        return isAvailable();
+    }
+
+    /** Says that this process uses the limit with this identity, and so takes a share of it in an outage. */
+    default void register(Counter limit) {}
+
     /** Tells the listener when a slot comes free that a request on this node may be waiting for. */
     void onSlotFreed(Consumer<Counter> listener);
 }

@@ -56,6 +56,10 @@ public record Verdict(
         return new Verdict(charge, outcome, micros, remaining, resetMicros, grant);
     }
 
+    public Verdict withGrant(Grant newGrant) {
+        return new Verdict(charge, outcome, waitMicros, remaining, resetMicros, newGrant);
+    }
+
     /** The same answer as it stands some time later. */
     public Verdict after(long micros) {
         return new Verdict(

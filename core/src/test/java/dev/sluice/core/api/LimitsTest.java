@@ -1,6 +1,7 @@
 package dev.sluice.core.api;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import dev.sluice.core.quota.Rate;
 import dev.sluice.core.quota.TokenBucket;
@@ -47,6 +48,35 @@ class LimitsTest {
         assertThat(waiter.join().isGranted()).isTrue();
         held.close();
         assertThat(exports.tryAcquire("u").isGranted()).isFalse();
+    }
+
+    @Test
+    void closingRefusesThoseWhoWaitAndLaterCallsSayWhyTheyFail() {
+        NamedLimit exports = limits.slots("exports", "user", 1);
+        NamedLimit mail = limits.rate("mail", "user", new TokenBucket(Rate.parse("1/h"), 1));
+        Permit held = exports.tryAcquire("u");
+        mail.tryAcquire("u");
+        List<CompletableFuture<Permit>> waiters =
+                List.of(exports.acquireAsync("u", Duration.ofHours(2)), mail.acquireAsync("u", Duration.ofHours(2)));
+
+        limits.close();
+        held.close();
+
+        assertThat(waiters).allMatch(waiter -> waiter.isDone() && !waiter.join().isGranted());
+        assertThatIllegalStateException().isThrownBy(() -> mail.tryAcquire("v")).withMessageContaining("closed");
+        assertThatIllegalStateException()
+                .isThrownBy(() -> exports.acquire("v", Duration.ofSeconds(1)))
+                .withMessageContaining("closed");
+    }
+
+    @Test
+    void aWaiterThatIsGivenADefaultAnswerTakesNoSlot() throws InterruptedException {
+        NamedLimit exports = limits.slots("exports", "user", 1);
+        Permit held = exports.tryAcquire("u");
+        exports.acquireAsync("u", Duration.ofSeconds(20)).complete(exports.tryAcquire("u"));
+        held.close();
+
+        assertThat(exports.acquire("u", Duration.ofSeconds(5)).isGranted()).isTrue();
     }
 
     @Test

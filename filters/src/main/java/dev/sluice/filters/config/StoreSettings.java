@@ -15,6 +15,6 @@ public record StoreSettings(
                         .orElse(OnStoreFailure.LOCAL),
                 args.get("expected-nodes", Values.integer(1, 100_000)).orElse(1),
                 args.get("key-prefix", RedisSettings::checkKeyPrefix).orElse(RedisSettings.DEFAULT_PREFIX),
-                args.get("max-local-keys", Values.integer(1, Integer.MAX_VALUE)).orElse(MemoryStore.DEFAULT_MAX_KEYS));
+                args.get("max-local-keys", Values.integer(1, Integer.MAX_VALUE)).orElse(MemoryStore.defaultMaxKeys()));
     }
 }

@@ -38,7 +38,7 @@ public final class RedisLimits {
         RedisStore redis = new RedisStore(settings, loop);
         redis.start();
         return new Limits(
-                new FailoverStore(redis, new MemoryStore(MicroClock.SYSTEM, MemoryStore.DEFAULT_MAX_KEYS)),
+                new FailoverStore(redis, new MemoryStore(MicroClock.SYSTEM, MemoryStore.defaultMaxKeys())),
                 loop,
                 () -> {
                     redis.close();
