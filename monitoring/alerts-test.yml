@@ -56,7 +56,7 @@ tests:
         alertname: SluiceCannotDecide
         exp_alerts:
           - exp_labels: {severity: critical, route: api, limit: keys}
-            exp_annotations: {summary: 'Limit keys on route api answers 503: its store is down or full'}
+            exp_annotations: {summary: 'Limit keys on route api answers 503: its store is down'}
       - eval_time: 20m
         alertname: SluiceConfigurationRejected
         exp_alerts:
@@ -71,7 +71,17 @@ tests:
       - {series: 'sluice_queue_bytes{job="sluice", instance="b"}', values: 2e8 2e8 2e8 2.2e8 2.2e8}
       - {series: 'sluice_queue_dead_letters{job="sluice", instance="a"}', values: 0 0 3 3 0}
       - {series: 'sluice_queue_dead_letters{job="sluice", instance="b"}', values: 0 0 3 3 0}
+      - {series: 'sluice_queue_accepting{job="sluice", instance="a"}', values: 1 0 0 0 1}
+      - {series: 'sluice_queue_accepting{job="sluice", instance="b"}', values: 1 1 0 0 1}
     alert_rule_test:
+      - {eval_time: 2m, alertname: SluiceQueueNotAccepting, exp_alerts: []}
+      - eval_time: 3m
+        alertname: SluiceQueueNotAccepting
+        exp_alerts:
+          - exp_labels: {severity: critical, job: sluice}
+            exp_annotations:
+              summary: Redis cannot keep a queued request safely, so writes over the limit get 503
+              description: /actuator/health names the cause.
       - {eval_time: 6m, alertname: SluiceQueueBehind, exp_alerts: []}
       - eval_time: 7m
         alertname: SluiceQueueBehind

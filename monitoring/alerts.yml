@@ -39,7 +39,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "Limit {{ $labels.limit }} on route {{ $labels.route }} answers 503: its store is down or full"
+          summary: "Limit {{ $labels.limit }} on route {{ $labels.route }} answers 503: its store is down"
       - alert: SluiceConfigurationRejected
         expr: sluice_config_rejected == 1
         for: 5m
@@ -61,6 +61,13 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The queues are over 80 % full, and will refuse requests when they are full
+      - alert: SluiceQueueNotAccepting
+        expr: min by (job) (sluice_queue_accepting) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Redis cannot keep a queued request safely, so writes over the limit get 503
+          description: /actuator/health names the cause.
       - alert: SluiceDeadLetters
         expr: max by (job) (sluice_queue_dead_letters) > 0
         for: 1m
