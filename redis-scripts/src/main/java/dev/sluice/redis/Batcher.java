@@ -1,73 +1,68 @@
 package dev.sluice.redis;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-
 import io.lettuce.core.RedisException;
 import io.netty.channel.EventLoop;
-import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
-import org.jspecify.annotations.Nullable;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
 
 /**
- * Sends steps over one connection. Each cluster slot has one call in flight, and the steps that arrive meanwhile
- * share the next one: no delay when idle, and a fraction of a round trip each when busy. The first failure ends the
- * batcher, and nothing is sent twice unless Redis has said that it did not run.
+ * Gathers steps into calls. Each server, or each slot of a cluster, has one call in flight, and the steps that arrive
+ * meanwhile share the next one: no delay when idle, and a fraction of a round trip each when busy. Behind a slow call,
+ * rates go ahead in calls of their own. Slots never do, since a hold must count every earlier grant.
  */
 final class Batcher {
+    /** A few megabytes. Past it, steps fail at once. */
+    static final int MAX_BACKLOG = 32_768;
     /** Keeps one call from holding Redis for much more than a millisecond. */
     private static final int MAX_CHARGES_PER_CALL = 256;
+    /** The first tick may come at once, so the second shows that a call has taken a whole one. */
+    private static final int TICKS_OF_A_SLOW_CALL = 2;
 
-    private static final long RESHARDING_RETRY_MILLIS = 5;
+    private static final int MAX_CALLS_AHEAD = 3;
 
-    private final Session session;
-    private final Call.Context context;
+    private final Shards shards;
     private final EventLoop loop;
-    private final Patience patience;
-    private final Listener listener;
+    private final Sender sender;
     private final Queue<Step> inbox = new ConcurrentLinkedQueue<>();
     private final AtomicBoolean drainScheduled = new AtomicBoolean();
+    private final AtomicInteger backlog = new AtomicInteger();
+    private final RedisException overloaded = new RedisException("over " + MAX_BACKLOG + " steps wait for Redis");
     private final Map<Integer, Lane> busyLanes = new HashMap<>();
-    private @Nullable Throwable failure;
-
-    interface Listener {
-        void answered(long latencyNanos);
-
-        /** Runs before any step fails, with the tag of the slot that did not answer. */
-        void failed(Throwable cause, int tag);
-    }
 
     private static final class Lane {
         final int number;
         final Queue<Step> queued = new ArrayDeque<>();
-        List<Step> sent = List.of();
-        /** On the patience clock: since when the oldest step in each group has been waiting for Redis. */
-        long queuedSince;
-
-        long sentSince;
+        int ticksSinceCall;
+        int callsAhead;
 
         Lane(int number) {
             this.number = number;
         }
     }
 
-    Batcher(Session session, Call.Context context, EventLoop loop, Duration timeout, Listener listener) {
-        this.session = session;
-        this.context = context;
+    Batcher(Shards shards, Sender sender, EventLoop loop) {
+        this.shards = shards;
+        this.sender = sender;
         this.loop = loop;
-        this.listener = listener;
-        this.patience = new Patience(loop, timeout, this::checkDeadlines);
+        sender.onTick(this::passSlowCalls);
     }
 
-    /** Safe on any thread; everything else here runs on the loop. */
+    /** Safe on any thread; everything else here runs on the loop. Holds always fit: the slots held bound them. */
     void submit(Step step) {
+        if (backlog.incrementAndGet() > MAX_BACKLOG && !(step instanceof Step.Hold)) {
+            backlog.decrementAndGet();
+            step.fail(overloaded);
+            return;
+        }
         inbox.add(step);
         if (!drainScheduled.get() && drainScheduled.compareAndSet(false, true)) {
             loop.execute(this::drain);
@@ -78,16 +73,12 @@ final class Batcher {
         drainScheduled.set(false);
         List<Lane> idle = new ArrayList<>(1);
         for (Step step = inbox.poll(); step != null; step = inbox.poll()) {
-            if (failure != null) {
-                step.fail(failure);
-                continue;
-            }
-            Lane lane = busyLanes.computeIfAbsent(session.isCluster() ? step.tag() : 0, Lane::new);
-            if (lane.queued.isEmpty()) {
-                lane.queuedSince = patience.nowNanos();
-                if (lane.sent.isEmpty()) {
-                    idle.add(lane);
-                }
+            int number = shards.oneSlotToACall() ? step.tag() : -1;
+            Lane lane = busyLanes.get(number);
+            if (lane == null) {
+                lane = new Lane(number);
+                busyLanes.put(number, lane);
+                idle.add(lane);
             }
             lane.queued.add(step);
         }
@@ -99,78 +90,42 @@ final class Batcher {
             busyLanes.remove(lane.number);
             return;
         }
-        lane.sent = new ArrayList<>(Math.min(lane.queued.size(), MAX_CHARGES_PER_CALL));
-        for (int charges = 0; charges < MAX_CHARGES_PER_CALL && !lane.queued.isEmpty(); ) {
-            Step step = lane.queued.remove();
-            charges += step instanceof Step.Request request ? request.charges().size() : 1;
-            lane.sent.add(step);
-        }
-        // A backlog of several calls is this node's doing, so only the wait behind one call counts against Redis.
-        lane.sentSince = lane.queuedSince;
-        lane.queuedSince = patience.nowNanos();
-        patience.run();
-        send(lane);
+        lane.ticksSinceCall = 0;
+        send(take(lane.queued, step -> true), () -> sendNext(lane));
     }
 
-    private void send(Lane lane) {
-        if (failure != null) {
-            return;
-        }
-        Call call = new Call(context, lane.sent);
-        long startNanos = System.nanoTime();
-        session.<byte[]>run(context.script(), call.keys(), call.arguments(), (reply, error) -> {
-            if (loop.inEventLoop()) {
-                receive(lane, call, startNanos, reply, error);
-            } else {
-                loop.execute(() -> receive(lane, call, startNanos, reply, error));
+    private void passSlowCalls() {
+        for (Lane lane : List.copyOf(busyLanes.values())) {
+            if (++lane.ticksSinceCall >= TICKS_OF_A_SLOW_CALL && lane.callsAhead < MAX_CALLS_AHEAD) {
+                List<Step> rates = take(lane.queued, step -> !step.concernsSlots());
+                if (!rates.isEmpty()) {
+                    lane.callsAhead++;
+                    send(rates, () -> lane.callsAhead--);
+                }
             }
+        }
+    }
+
+    /** Removes as many of the steps that pass the test as one call holds. */
+    private static List<Step> take(Queue<Step> queued, Predicate<Step> test) {
+        List<Step> steps = new ArrayList<>(Math.min(queued.size(), MAX_CHARGES_PER_CALL));
+        Iterator<Step> waiting = queued.iterator();
+        for (int charges = 0; charges < MAX_CHARGES_PER_CALL && waiting.hasNext(); ) {
+            Step step = waiting.next();
+            if (test.test(step)) {
+                waiting.remove();
+                charges +=
+                        step instanceof Step.Request request ? request.charges().size() : 1;
+                steps.add(step);
+            }
+        }
+        return steps;
+    }
+
+    private void send(List<Step> steps, Runnable next) {
+        sender.send(steps, () -> {
+            backlog.addAndGet(-steps.size());
+            next.run();
         });
-    }
-
-    private void receive(Lane lane, Call call, long startNanos, byte @Nullable [] reply, @Nullable Throwable error) {
-        if (failure != null) {
-            return;
-        }
-        if (error != null && String.valueOf(error.getMessage()).startsWith("TRYAGAIN")) {
-            loop.schedule(() -> send(lane), RESHARDING_RETRY_MILLIS, MILLISECONDS);
-        } else if (error != null) {
-            fail(error, lane.sent.get(0).tag());
-        } else if (call.complete(requireNonNull(reply))) {
-            listener.answered(System.nanoTime() - startNanos);
-            sendNext(lane);
-        } else {
-            send(lane);
-        }
-    }
-
-    /** Returns whether any call is still awaited. */
-    private boolean checkDeadlines() {
-        for (Lane lane : busyLanes.values()) {
-            if (patience.hasRunOutSince(lane.sentSince)) {
-                fail(
-                        new RedisException(
-                                "no answer within " + patience.limit().toMillis() + " ms"),
-                        lane.sent.get(0).tag());
-                break;
-            }
-        }
-        return !busyLanes.isEmpty();
-    }
-
-    void abort(Throwable cause) {
-        if (failure == null) {
-            fail(cause, 0);
-        }
-    }
-
-    private void fail(Throwable cause, int tag) {
-        failure = cause;
-        listener.failed(cause, tag);
-        List<Lane> lanes = List.copyOf(busyLanes.values());
-        busyLanes.clear();
-        for (Lane lane : lanes) {
-            lane.sent.forEach(step -> step.fail(cause));
-            lane.queued.forEach(step -> step.fail(cause));
-        }
     }
 }

@@ -33,12 +33,14 @@ final class Call {
     private static final int LAST_CHARGE = 2;
     private static final int REFUND = 3;
     private static final int HOLD = 4;
+    private static final int LATE = 5;
     private static final int VERDICT_BYTES = 1 + 4 * Double.BYTES;
     /** Windows from the one before the estimated time to two after it. */
     private static final int CALENDAR_BOUNDARIES = 5;
 
     private final Context context;
     private final List<Step.Hold> holds = new ArrayList<>();
+    private final List<Step.Late> lateCharges = new ArrayList<>();
     private final List<Step.Request> requests = new ArrayList<>();
     private final Map<Counter, Integer> counterNumbers;
     private final IdentityHashMap<Rule, Integer> ruleNumbers = new IdentityHashMap<>(4);
@@ -72,6 +74,11 @@ final class Call {
                         .writeDoubleLE((double) refund.receipt().chargedAtMicros())
                         .writeDoubleLE((double) refund.receipt().waitMicros())
                         .writeDoubleLE(refund.receipt().mark());
+            } else if (step instanceof Step.Late late) {
+                lateCharges.add(late);
+                begin(LATE, late.usage().charge())
+                        .writeDoubleLE((double) late.usage().atMicros())
+                        .writeDoubleLE(late.usage().units());
             }
         }
     }
@@ -108,6 +115,9 @@ final class Call {
         for (Step.Request request : requests) {
             request.decision().complete(decision(request.charges(), now, reply));
         }
+        for (Step.Late late : lateCharges) {
+            late.done().complete(true);
+        }
         return true;
     }
 
@@ -135,6 +145,9 @@ final class Call {
         int head = 1 + 2 * Short.BYTES;
         if (step instanceof Step.Request request) {
             return head * request.charges().size();
+        }
+        if (step instanceof Step.Late) {
+            return head + 2 * Double.BYTES;
         }
         return head + (step instanceof Step.Refund ? 3 : 1) * Double.BYTES;
     }

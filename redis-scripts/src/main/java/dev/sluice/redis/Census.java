@@ -6,20 +6,31 @@ import dev.sluice.core.quota.Slots;
 import dev.sluice.core.store.Charge;
 import dev.sluice.core.store.Counter;
 import dev.sluice.core.store.Rule;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
 
-/** Counts the nodes that share this Redis: each holds one slot of a counter that has room for all. */
+/**
+ * Counts the nodes that share this Redis: each holds one slot of a counter that has room for all. Every shard has such
+ * a counter, so any one of them can tell, and the heartbeats find a shard that has stopped answering.
+ */
 final class Census {
+    static final int LEASE_SECONDS = 5;
+
     private static final Counter NODES = Counter.of("nodes");
-    private static final int LEASE_SECONDS = 5;
     private static final Slots ROOM = new Slots(1_000_000, SECONDS.toMicros(LEASE_SECONDS));
     private static final Rule RULE = Rule.of(ROOM);
 
+    private final Shards shards;
+    private final Consumer<Step> redis;
     private volatile int nodes;
     private boolean counted;
     private int lowerCounts;
 
-    Census(int expectedNodes) {
+    Census(Shards shards, Consumer<Step> redis, int expectedNodes) {
+        this.shards = shards;
+        this.redis = redis;
         this.nodes = expectedNodes;
     }
 
@@ -27,15 +38,30 @@ final class Census {
         return nodes;
     }
 
-    /** To be sent every second. */
-    Step.Hold heartbeat() {
-        Step.Hold hold = hold(NODES, 1);
-        hold.remaining().thenAccept(remaining -> count((int) (ROOM.count() - remaining)));
-        return hold;
+    /** For each shard that is up, a tag of one of its slots: the same on every node. */
+    List<Integer> tags() {
+        return shards.owners().stream()
+                .filter(shard -> shard.session != null)
+                .flatMap(shard -> IntStream.concat(IntStream.of(NODES.tag()), IntStream.range(0, Keys.TAGS))
+                        .filter(tag -> shards.of(tag).equals(shard))
+                        .findFirst()
+                        .stream()
+                        .boxed())
+                .toList();
     }
 
-    Step.Hold farewell() {
-        return hold(NODES, 0);
+    /** To be sent every second. A process that is not a node only reads the count. The result never fails. */
+    CompletableFuture<?> heartbeat(boolean isNode) {
+        return CompletableFuture.allOf(tags().stream()
+                .map(tag -> {
+                    Step.Hold hold = hold(new Counter(tag, NODES.high(), NODES.low()), isNode ? 1 : 0);
+                    CompletableFuture<?> done = hold.remaining()
+                            .thenAccept(remaining -> count((int) (ROOM.count() - remaining)))
+                            .exceptionally(failure -> null);
+                    redis.accept(hold);
+                    return done;
+                })
+                .toArray(CompletableFuture[]::new));
     }
 
     /** A write that changes nothing, to the cluster slot of the given tag. */
@@ -50,7 +76,9 @@ final class Census {
     /** A lower count is believed only once it has lasted, because a Redis that restarts empty forgets everyone. */
     private void count(int seen) {
         lowerCounts = seen < nodes ? lowerCounts + 1 : 0;
-        if (!counted || seen > nodes || lowerCounts >= LEASE_SECONDS) {
+        if (!counted
+                || seen > nodes
+                || lowerCounts >= LEASE_SECONDS * shards.owners().size()) {
             nodes = seen;
         }
         counted = true;

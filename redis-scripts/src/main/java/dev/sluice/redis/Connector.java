@@ -1,21 +1,18 @@
 package dev.sluice.redis;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.lettuce.core.ClientOptions;
 import io.lettuce.core.MaintNotificationsConfig;
 import io.lettuce.core.RedisClient;
+import io.lettuce.core.RedisCommandExecutionException;
 import io.lettuce.core.RedisException;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.SocketOptions;
 import io.lettuce.core.TimeoutOptions;
 import io.lettuce.core.api.StatefulRedisConnection;
-import io.lettuce.core.cluster.ClusterClientOptions;
-import io.lettuce.core.cluster.ClusterTopologyRefreshOptions;
-import io.lettuce.core.cluster.RedisClusterClient;
 import io.lettuce.core.cluster.SlotHash;
-import io.lettuce.core.cluster.api.StatefulRedisClusterConnection;
-import io.lettuce.core.codec.ByteArrayCodec;
 import io.lettuce.core.pubsub.StatefulRedisPubSubConnection;
 import io.lettuce.core.resource.ClientResources;
 import io.lettuce.core.resource.EventLoopGroupProvider;
@@ -28,30 +25,37 @@ import io.netty.util.concurrent.EventExecutorGroup;
 import io.netty.util.concurrent.Future;
 import io.netty.util.concurrent.ImmediateEventExecutor;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Opens connections to a server, a Sentinel group or a cluster, all on one given event loop. Its methods block. */
+/** Finds the primaries of a server, a Sentinel group or a cluster, and connects to them on one event loop. It blocks. */
 final class Connector implements AutoCloseable {
     /** Short, so that an attempt into the void does not delay the one that will find Redis back. */
     static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(1);
+    /** For TCP, TLS and the first commands. */
+    private static final int ROUND_TRIPS_TO_CONNECT = 6;
 
     private final ClientResources resources;
     private final RedisClient client;
-    private final RedisURI first;
-    private final @Nullable RedisClusterClient cluster;
-    private final @Nullable ClusterNodes clusterNodes;
+    private final Dialer dialer;
+    private final Server configured;
+    private final boolean isCluster;
+    private final ClusterNodes clusterNodes;
+    private final List<PasswordFile> passwordFiles;
     private final @Nullable Sentinels sentinels;
     private final List<Runnable> primaryListeners = new CopyOnWriteArrayList<>();
     private volatile @Nullable Server lastPrimary;
+    private volatile boolean mayBeCluster;
 
     Connector(RedisSettings settings, EventLoop loop) {
         this.resources = ClientResources.builder()
                 .eventLoopGroupProvider(new BorrowedLoop(loop))
                 .computationThreadPoolSize(2)
+                .socketAddressResolver(Dialer.RESOLVER)
                 .nettyCustomizer(new NettyCustomizer() {
                     @Override
                     public void afterChannelInitialized(Channel channel) {
@@ -61,30 +65,27 @@ final class Connector implements AutoCloseable {
                 })
                 .build();
         List<RedisURI> uris = settings.uris();
-        for (RedisURI uri : uris) {
-            uri.setTimeout(CONNECT_TIMEOUT);
-        }
-        ClientOptions options = ClientOptions.builder()
-                // Also makes a broken connection reject commands. REJECT_COMMANDS would go further, and reject those
-                // for a cluster node that is still being dialled.
-                .autoReconnect(false)
-                .timeoutOptions(TimeoutOptions.builder().timeoutCommands(false).build())
-                .socketOptions(
-                        SocketOptions.builder().connectTimeout(CONNECT_TIMEOUT).build())
-                .maintNotificationsConfig(MaintNotificationsConfig.disabled())
-                .sslOptions(settings.ssl())
-                .build();
-        this.first = uris.get(0);
+        Duration handshake = atLeastConnectTimeout(settings.timeout().multipliedBy(ROUND_TRIPS_TO_CONNECT));
+        uris.forEach(uri -> uri.setTimeout(handshake));
         this.client = RedisClient.create(resources);
-        client.setOptions(options);
-        this.cluster = settings.cluster() ? clusterClient(uris, options) : null;
+        client.setOptions(options(settings));
+        this.dialer = new Dialer(client, uris);
         List<Server> seeds = uris.stream()
-                .map(uri -> new Server(uri.getHost(), uri.getPort()))
+                .map(uri -> new Server(requireNonNullElse(uri.getHost(), "localhost"), uri.getPort()))
                 .toList();
-        this.clusterNodes = settings.cluster() ? new ClusterNodes(seeds, this::connect) : null;
+        this.configured = seeds.get(0);
+        this.isCluster = settings.cluster();
+        this.clusterNodes = new ClusterNodes(seeds, dialer::connect);
+        RedisURI first = uris.get(0);
         this.sentinels = first.getSentinels().isEmpty()
                 ? null
                 : new Sentinels(client, first, () -> primaryListeners.forEach(Runnable::run));
+        this.passwordFiles = Stream.concat(Stream.of(first), first.getSentinels().stream())
+                .map(RedisURI::getCredentialsProvider)
+                .filter(PasswordFile.class::isInstance)
+                .map(PasswordFile.class::cast)
+                .distinct()
+                .toList();
     }
 
     /**
@@ -117,21 +118,39 @@ final class Connector implements AutoCloseable {
         primaryListeners.add(listener);
     }
 
-    Session connect() {
-        if (cluster != null) {
-            cluster.refreshPartitions();
-            StatefulRedisClusterConnection<byte[], byte[]> connection = cluster.connect(ByteArrayCodec.INSTANCE);
-            dialShards(connection);
-            return new Session(connection, connection.async());
+    /** The primaries as they are now. Throws {@link RedisException} if nobody says. */
+    SlotMap slotMap() {
+        if (sentinels != null) {
+            return SlotMap.of(sentinels.primary());
         }
-        StatefulRedisConnection<byte[], byte[]> connection = connect(slotMap().primaryOf(0));
-        return new Session(connection, connection.async());
+        if (isCluster) {
+            return clusterNodes.slotMap();
+        }
+        try {
+            // One shard, or a proxy that poses as one, is reached by the address that is known to work.
+            SlotMap shown = mayBeCluster ? clusterNodes.slotMap() : SlotMap.of(configured);
+            return shown.isSharded() ? shown : SlotMap.of(configured);
+        } catch (RedisCommandExecutionException proxyOrAcl) {
+            return SlotMap.of(configured);
+        }
     }
 
-    StatefulRedisPubSubConnection<byte[], byte[]> connectForMessages() {
-        return cluster != null
-                ? cluster.connectPubSub(ByteArrayCodec.INSTANCE)
-                : client.connectPubSub(ByteArrayCodec.INSTANCE, uri(slotMap().primaryOf(0)));
+    /** The one configured server has answered as a sharded Redis does, so it may be one node of a cluster. */
+    void mayBeCluster() {
+        mayBeCluster = true;
+    }
+
+    StatefulRedisConnection<byte[], byte[]> connect(Server server) {
+        reloadPasswords();
+        return dialer.connect(server);
+    }
+
+    StatefulRedisPubSubConnection<byte[], byte[]> connectForMessages(Server server) {
+        return dialer.connectForMessages(server);
+    }
+
+    void reloadPasswords() {
+        passwordFiles.forEach(PasswordFile::reload);
     }
 
     @Override
@@ -139,54 +158,26 @@ final class Connector implements AutoCloseable {
         if (sentinels != null) {
             sentinels.close();
         }
-        if (cluster != null) {
-            cluster.shutdown(Duration.ZERO, CONNECT_TIMEOUT);
-        }
         client.shutdown(Duration.ZERO, CONNECT_TIMEOUT);
         resources.shutdown(0, 1, SECONDS);
     }
 
-    private SlotMap slotMap() {
-        if (clusterNodes != null) {
-            return clusterNodes.slotMap();
-        }
-        return SlotMap.of(sentinels != null ? sentinels.primary() : new Server(first.getHost(), first.getPort()));
-    }
-
-    private StatefulRedisConnection<byte[], byte[]> connect(Server server) {
-        return client.connect(ByteArrayCodec.INSTANCE, uri(server));
-    }
-
-    private RedisURI uri(Server server) {
-        return first.getSocket() != null
-                ? first
-                : RedisURI.builder(first)
-                        .withHost(server.host())
-                        .withPort(server.port())
-                        .build();
-    }
-
-    /** So that no request pays for a handshake. A shard that cannot be reached fails its first call instead. */
-    private static void dialShards(StatefulRedisClusterConnection<byte[], byte[]> connection) {
-        CompletableFuture<?>[] dials = connection.getPartitions().stream()
-                .filter(node -> !node.hasNoSlots())
-                .map(node -> connection.getConnectionAsync(
-                        node.getUri().getHost(), node.getUri().getPort()))
-                .toArray(CompletableFuture[]::new);
-        CompletableFuture.allOf(dials).handle((done, failure) -> true).join();
-    }
-
-    private RedisClusterClient clusterClient(List<RedisURI> seeds, ClientOptions options) {
-        RedisClusterClient made = RedisClusterClient.create(resources, seeds);
-        made.setOptions(ClusterClientOptions.builder(options)
-                // A slot may move to a node that has only just joined.
-                .validateClusterNodeMembership(false)
-                .topologyRefreshOptions(ClusterTopologyRefreshOptions.builder()
-                        .adaptiveRefreshTriggersTimeout(Duration.ofSeconds(1))
-                        .enablePeriodicRefresh(Duration.ofSeconds(30))
+    private static ClientOptions options(RedisSettings settings) {
+        return ClientOptions.builder()
+                // Also makes a broken connection reject commands.
+                .autoReconnect(false)
+                .reauthenticateBehavior(ClientOptions.ReauthenticateBehavior.ON_NEW_CREDENTIALS)
+                .timeoutOptions(TimeoutOptions.builder().timeoutCommands(false).build())
+                .socketOptions(SocketOptions.builder()
+                        .connectTimeout(atLeastConnectTimeout(settings.timeout()))
                         .build())
-                .build());
-        return made;
+                .maintNotificationsConfig(MaintNotificationsConfig.disabled())
+                .sslOptions(settings.ssl())
+                .build();
+    }
+
+    private static Duration atLeastConnectTimeout(Duration wanted) {
+        return Collections.max(List.of(CONNECT_TIMEOUT, wanted));
     }
 
     /** Lends Lettuce a loop that belongs to someone else, so that replies arrive without a hop between threads. */

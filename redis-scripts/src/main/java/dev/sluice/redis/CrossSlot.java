@@ -1,8 +1,12 @@
 package dev.sluice.redis;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.core.store.Charge;
 import dev.sluice.core.store.Decision;
-import java.util.Comparator;
+import dev.sluice.core.store.Verdict;
+import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -13,31 +17,30 @@ import java.util.stream.Collectors;
  * Charges limits that lie in different cluster slots: in parallel, with a refund to the others when one refuses.
  * Until the refund lands other requests may be refused, but none is admitted over a limit.
  */
-final class CrossSlot {
+public final class CrossSlot {
     private CrossSlot() {}
 
-    static CompletableFuture<Decision> charge(
+    public static CompletableFuture<Decision> charge(
             List<Charge> charges, Function<List<Charge>, CompletableFuture<Decision>> oneSlot) {
-        Map<Integer, List<Charge>> byTag = charges.stream()
-                .collect(Collectors.groupingBy(charge -> charge.counter().tag()));
-        if (byTag.size() == 1) {
-            return oneSlot.apply(charges);
-        }
-        List<CompletableFuture<Decision>> parts =
-                byTag.values().stream().map(oneSlot).toList();
-        return CompletableFuture.allOf(parts.toArray(CompletableFuture[]::new))
+        Map<Integer, CompletableFuture<Decision>> parts = new HashMap<>();
+        charges.stream()
+                .collect(Collectors.groupingBy(charge -> charge.counter().tag()))
+                .forEach((tag, part) -> parts.put(tag, oneSlot.apply(part)));
+        return CompletableFuture.allOf(parts.values().toArray(CompletableFuture[]::new))
                 .whenComplete((done, failure) -> {
                     if (failure != null) {
-                        parts.forEach(part -> part.thenAccept(Decision::undo));
+                        parts.values().forEach(part -> part.thenAccept(Decision::undo));
                     }
                 })
                 .thenApply(done -> combine(charges, parts));
     }
 
-    private static Decision combine(List<Charge> charges, List<CompletableFuture<Decision>> parts) {
-        Decision whole = new Decision(parts.stream()
-                .flatMap(part -> part.join().verdicts().stream())
-                .sorted(Comparator.comparingInt(verdict -> charges.indexOf(verdict.charge())))
+    private static Decision combine(List<Charge> charges, Map<Integer, CompletableFuture<Decision>> parts) {
+        Map<Integer, Iterator<Verdict>> verdicts = new HashMap<>();
+        parts.forEach((tag, part) -> verdicts.put(tag, part.join().verdicts().iterator()));
+        Decision whole = new Decision(charges.stream()
+                .map(charge ->
+                        requireNonNull(verdicts.get(charge.counter().tag())).next())
                 .toList());
         return whole.admitted() ? whole : whole.undo();
     }

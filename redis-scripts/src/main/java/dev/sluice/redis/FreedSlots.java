@@ -5,6 +5,7 @@ import io.lettuce.core.RedisCommandExecutionException;
 import io.lettuce.core.RedisException;
 import io.lettuce.core.pubsub.RedisPubSubAdapter;
 import io.lettuce.core.pubsub.StatefulRedisPubSubConnection;
+import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -15,24 +16,34 @@ final class FreedSlots {
     private static final Logger LOG = LoggerFactory.getLogger(FreedSlots.class);
 
     private final Connector connector;
+    private final Shards shards;
     private final Keys keys;
     private final Consumer<Counter> listener;
     private @Nullable StatefulRedisPubSubConnection<byte[], byte[]> connection;
+    /** The connection for calls to the same server. When that is replaced, this one is in doubt too. */
+    private @Nullable Session companion;
 
-    FreedSlots(Connector connector, Keys keys, Consumer<Counter> listener) {
+    FreedSlots(Connector connector, Shards shards, Keys keys, Consumer<Counter> listener) {
         this.connector = connector;
+        this.shards = shards;
         this.keys = keys;
         this.listener = listener;
     }
 
-    /** Subscribes, unless it has. Blocks. */
-    void listen() {
-        if (connection != null && connection.isOpen()) {
+    /** Subscribes on any shard that is up, unless it has: a cluster passes messages on. Blocks. */
+    synchronized void listen() {
+        List<Shard> up =
+                shards.owners().stream().filter(shard -> shard.session != null).toList();
+        if (connection != null && connection.isOpen() && up.stream().anyMatch(shard -> shard.session == companion)) {
             return;
         }
         close();
+        if (up.isEmpty()) {
+            return;
+        }
         try {
-            connection = connector.connectForMessages();
+            companion = up.get(0).session;
+            connection = connector.connectForMessages(up.get(0).server);
             connection.addListener(new RedisPubSubAdapter<>() {
                 @Override
                 public void message(byte[] channel, byte[] key) {
@@ -49,7 +60,7 @@ final class FreedSlots {
         }
     }
 
-    void close() {
+    private void close() {
         if (connection != null) {
             Session.close(connection);
             connection = null;

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.core.store.Counter;
+import io.lettuce.core.cluster.SlotHash;
+import io.lettuce.core.codec.CRC16;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Base64;
@@ -13,6 +15,8 @@ import java.util.Base64;
  * key is 30 bytes, the most that fits Redis's 32-byte allocation.
  */
 final class Keys {
+    static final int TAGS = 1 << 18;
+
     private static final byte[] DIGITS =
             "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_".getBytes(US_ASCII);
     private static final int TAG_DIGITS = 3;
@@ -34,6 +38,13 @@ final class Keys {
         at = write(((long) counter.high() << 16) | (counter.low() >>> 48), DIGEST_DIGITS / 2, key, at);
         write(counter.low(), DIGEST_DIGITS / 2, key, at);
         return key;
+    }
+
+    /** The cluster slot of all keys with this tag. */
+    static int slot(int tag) {
+        byte[] digits = new byte[TAG_DIGITS];
+        write(tag, TAG_DIGITS, digits, 0);
+        return CRC16.crc16(digits) % SlotHash.SLOT_COUNT;
     }
 
     /** The inverse of {@link #of}. */

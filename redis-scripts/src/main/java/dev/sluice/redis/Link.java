@@ -1,196 +1,268 @@
 package dev.sluice.redis;
 
-import static java.util.Objects.requireNonNullElse;
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import dev.sluice.core.store.Counter;
-import dev.sluice.core.store.Daemons;
 import io.lettuce.core.RedisException;
+import io.lettuce.core.api.StatefulRedisConnection;
 import io.netty.channel.EventLoop;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.function.Consumer;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
 import java.util.function.LongConsumer;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps a working connection to Redis. After a failure nothing is sent until a new connection has passed a probe that
- * writes, since a full or read-only Redis still answers PING. Connecting anew also follows every kind of failover.
+ * Keeps the slot map current, and a working connection to each shard. After a failure a shard is sent nothing until a
+ * new connection has passed a probe that writes, since a full or read-only Redis still answers PING. Its state is
+ * confined to the loop, and whatever blocks runs on the workers.
  */
-final class Link {
+final class Link implements Sender.Listener {
     private static final Logger LOG = LoggerFactory.getLogger(RedisStore.class);
-    private static final long TEND_MILLIS = 100;
-    private static final int TENDS_PER_HEARTBEAT = 10;
     /** A cold JVM on a busy machine may need longer than one attempt allows. */
     private static final int ATTEMPTS_AT_START = 3;
 
-    private final RedisSettings settings;
-    private final Call.Context context;
-    private final EventLoop loop;
+    private static final long RETRIES_AT_START_NANOS = SECONDS.toNanos(4);
+    private static final int TICKS_PER_URGENT_MAP = 3;
+    private static final int TICKS_PER_MAP = 300;
+
     private final Connector connector;
-    private final FreedSlots freedSlots;
-    private final Leases leases;
-    private final Census census;
-    private final ScheduledExecutorService keeper =
-            Executors.newSingleThreadScheduledExecutor(Daemons.named("sluice-redis"));
+    private final EventLoop loop;
+    private final Executor workers;
+    private final Duration timeout;
+    private final Runnable connected;
+    private final Shards shards;
+    private final Sender sender;
+    private final BackgroundTask mapReader;
+    /** The dials that the start waits for. */
+    private final List<CompletableFuture<?>> firstDials = new ArrayList<>();
 
-    private volatile @Nullable Batcher batcher;
-    private volatile Throwable failure = new RedisException("not connected yet");
-    private volatile int failedTag;
     private volatile LongConsumer latencies = nanos -> {};
-    private long tends;
-    private volatile boolean primaryChanged;
+    private boolean started;
+    private boolean mapIsStale;
+    private boolean outageReported;
 
+    /** The last argument runs on the loop whenever a shard has come into use. */
     Link(
             RedisSettings settings,
             Connector connector,
             Call.Context context,
             EventLoop loop,
-            Consumer<Counter> slotFreed) {
-        this.settings = settings;
-        this.context = context;
-        this.loop = loop;
+            Executor workers,
+            Runnable connected) {
         this.connector = connector;
-        this.freedSlots = new FreedSlots(connector, context.keys(), slotFreed);
-        this.leases = new Leases(this::submit, slotFreed);
-        this.census = new Census(settings.expectedNodes());
-        connector.onPrimaryChanged(() -> {
-            primaryChanged = true;
-            keeper.execute(this::tend);
-        });
+        this.loop = loop;
+        this.workers = workers;
+        this.timeout = settings.timeout();
+        this.connected = connected;
+        this.shards = new Shards(settings.cluster(), this::dial, this::disconnect);
+        this.sender = new Sender(shards, context, loop, timeout, this);
+        this.mapReader = new BackgroundTask(workers, this::readMap);
+        connector.onPrimaryChanged(mapReader::request);
     }
 
-    /** Blocks for the first attempts, so that a node does not serve on local limits beside a healthy Redis. */
-    void start() {
-        for (int attempt = 0; attempt < ATTEMPTS_AT_START && !isUp(); attempt++) {
-            reconnect();
-        }
-        if (!isUp()) {
-            logFailure();
-        }
-        keeper.scheduleWithFixedDelay(this::tend, TEND_MILLIS, TEND_MILLIS, MILLISECONDS);
+    Shards shards() {
+        return shards;
     }
 
-    void submit(Step step) {
-        Batcher current = batcher;
-        if (current == null) {
-            step.fail(failure);
-        } else {
-            current.submit(step);
-        }
-    }
-
-    boolean isUp() {
-        return batcher != null;
-    }
-
-    /** The innermost cause of the last failure, which is the one that names it. */
-    String cause() {
-        Throwable root = failure;
-        while (root.getCause() != null) {
-            root = root.getCause();
-        }
-        return requireNonNullElse(root.getMessage(), root.getClass().getSimpleName());
-    }
-
-    int nodes() {
-        return census.nodes();
-    }
-
-    Leases leases() {
-        return leases;
+    Sender sender() {
+        return sender;
     }
 
     void onLatency(LongConsumer nanos) {
         latencies = nanos;
     }
 
-    void close() {
-        keeper.shutdownNow();
-        // Sent from the loop, so that it follows every release that is already on its way.
-        Step.Hold farewell = census.farewell();
-        loop.execute(() -> submit(farewell));
-        farewell.remaining()
-                .exceptionally(error -> 0L)
-                .completeOnTimeout(0L, 1, SECONDS)
-                .join();
-        batcher = null;
-    }
-
-    private void tend() {
-        Batcher current = batcher;
-        if (primaryChanged && current != null) {
-            primaryChanged = false;
-            loop.submit(() -> current.abort(new RedisException("Sentinel has named a new primary")))
-                    .awaitUninterruptibly();
-        }
-        if (!isUp()) {
-            reconnect();
-            return;
-        }
-        loop.execute(leases::renewDue);
-        if (++tends % TENDS_PER_HEARTBEAT == 0) {
-            submit(census.heartbeat());
-            freedSlots.listen();
-        }
-    }
-
-    private void reconnect() {
-        try {
-            Attempt attempt = new Attempt(connector.connect());
-            attempt.write(Census.probe(failedTag)).join();
-            attempt.write(census.heartbeat()).join();
-            loop.submit(attempt::adopt).awaitUninterruptibly();
-            freedSlots.close();
-            freedSlots.listen();
-        } catch (RuntimeException e) {
-            failure = e;
-        }
-    }
-
-    private void logFailure() {
-        LOG.warn("Redis is unavailable ({}); limits follow on-store-failure until it returns", cause());
-    }
-
-    /** One connection, on trial until it is adopted. */
-    private final class Attempt implements Batcher.Listener {
-        private final Session session;
-        private final Batcher trial;
-
-        Attempt(Session session) {
-            this.session = session;
-            this.trial = new Batcher(session, context, loop, settings.timeout(), this);
-        }
-
-        CompletableFuture<Long> write(Step.Hold hold) {
-            trial.submit(hold);
-            return hold.remaining();
-        }
-
-        void adopt() {
-            batcher = trial;
-            leases.renewAll();
-            LOG.info("Redis is available; limits are shared by {} node(s)", census.nodes());
-        }
-
-        @Override
-        public void answered(long latencyNanos) {
-            latencies.accept(latencyNanos);
-        }
-
-        @Override
-        public void failed(Throwable cause, int tag) {
-            failure = cause;
-            failedTag = tag;
-            session.close();
-            if (batcher == trial) {
-                batcher = null;
-                logFailure();
+    /** Blocks for the first attempts, so that a node does not serve on local limits beside a healthy Redis. */
+    void start() {
+        long begun = System.nanoTime();
+        for (int attempt = 0; attempt < ATTEMPTS_AT_START && !shards.areUp(); attempt++) {
+            if (System.nanoTime() - begun > RETRIES_AT_START_NANOS) {
+                break;
+            }
+            boolean wasSharded = shards.oneSlotToACall();
+            connectAll();
+            if (wasSharded != shards.oneSlotToACall()) {
+                connectAll();
             }
         }
+        CompletableFuture.runAsync(
+                        () -> {
+                            started = true;
+                            firstDials.clear();
+                            shards.owners().stream().filter(Shard::isDown).forEach(this::report);
+                        },
+                        loop)
+                .join();
+    }
+
+    /** To be run every 100 ms. */
+    void tick(long count) {
+        for (Shard shard : shards.all()) {
+            Session session = shard.session;
+            if (session == null) {
+                dial(shard);
+            } else if (!session.isOpen()) {
+                failed(shard, session, new RedisException("the connection was closed"), shard.failedTag);
+            }
+        }
+        boolean urgent = mapIsStale || !shards.areUp();
+        if (count % (urgent ? TICKS_PER_URGENT_MAP : TICKS_PER_MAP) == 0) {
+            mapIsStale = false;
+            mapReader.request();
+        }
+    }
+
+    /** Why the shards that are down are down; empty if none is. */
+    String cause() {
+        return shards.owners().stream()
+                .map(this::causeOf)
+                .filter(cause -> !cause.isEmpty())
+                .collect(Collectors.joining("; "));
+    }
+
+    /** Whether the log last spoke of an outage that is now over. True once for each. */
+    boolean hasRecovered() {
+        boolean recovered = outageReported && shards.owners().stream().allMatch(shard -> shard.session != null);
+        outageReported &= !recovered;
+        return recovered;
+    }
+
+    void close() {
+        sender.close();
+        for (Shard shard : shards.all()) {
+            shard.retired = true;
+            shard.failure = new RedisException("the store is closed");
+            shard.session = null;
+        }
+    }
+
+    @Override
+    public void answered(long latencyNanos) {
+        latencies.accept(latencyNanos);
+    }
+
+    @Override
+    public void failed(Shard shard, Session session, Throwable cause, int tag) {
+        if (session.equals(shard.session)) {
+            shard.failure = cause;
+            shard.failedTag = tag;
+            disconnect(shard);
+            report(shard);
+        }
+    }
+
+    @Override
+    public void moved() {
+        connector.mayBeCluster();
+        mapIsStale = true;
+    }
+
+    private void connectAll() {
+        readMap();
+        CompletableFuture.supplyAsync(
+                        () -> {
+                            shards.all().forEach(this::dial);
+                            return CompletableFuture.allOf(firstDials.toArray(CompletableFuture[]::new));
+                        },
+                        loop)
+                .thenCompose(dials -> dials)
+                .join();
+    }
+
+    private void readMap() {
+        try {
+            SlotMap map = connector.slotMap();
+            loop.execute(() -> shards.apply(map));
+        } catch (RedisException e) {
+            shards.mapFailed(e);
+        }
+    }
+
+    private void dial(Shard shard) {
+        if (shard.dialling || shard.session != null) {
+            return;
+        }
+        shard.dialling = true;
+        int tag = shard.failedTag;
+        CompletableFuture<?> dial = CompletableFuture.supplyAsync(() -> open(shard, tag), workers)
+                .handleAsync((session, failure) -> dialled(shard, session, failure), loop);
+        if (!started) {
+            firstDials.add(dial);
+        }
+    }
+
+    /** Blocks. A probe of two slots also finds a Redis that is sharded behind one address. */
+    private Session open(Shard shard, int tag) {
+        StatefulRedisConnection<byte[], byte[]> connection = connector.connect(shard.server);
+        Session session = new Session(connection, connection.async());
+        Throwable refusal = shards.oneSlotToACall() ? probe(shard, session, tag) : probe(shard, session, tag, tag ^ 1);
+        if (refusal != null && String.valueOf(refusal.getMessage()).contains("CROSSSLOT")) {
+            shards.requireOneSlotToACall();
+            connector.mayBeCluster();
+            refusal = probe(shard, session, tag);
+        }
+        if (refusal != null && !Sender.concernsOneSlot(refusal)) {
+            session.close();
+            throw new CompletionException(refusal);
+        }
+        return session;
+    }
+
+    private @Nullable Throwable probe(Shard shard, Session session, int... tags) {
+        List<Step.Hold> writes = Arrays.stream(tags).mapToObj(Census::probe).toList();
+        loop.execute(() -> sender.probe(shard, session, List.copyOf(writes)));
+        return writes.get(0).remaining().handle((done, failure) -> failure).join();
+    }
+
+    private boolean dialled(Shard shard, @Nullable Session session, @Nullable Throwable failure) {
+        shard.dialling = false;
+        if (session == null) {
+            shard.failure = failure;
+            report(shard);
+        } else if (shard.retired) {
+            session.close();
+        } else {
+            shard.session = session;
+            shard.failure = null;
+            shard.reported = false;
+            connected.run();
+        }
+        return session != null;
+    }
+
+    /** The connection stays for as long as its calls in flight may still be answered. */
+    private void disconnect(Shard shard) {
+        Session session = shard.session;
+        shard.session = null;
+        if (session != null) {
+            loop.schedule(() -> session.close(), 2 * timeout.toNanos(), NANOSECONDS);
+        }
+    }
+
+    private void report(Shard shard) {
+        if (started && !shard.reported && shards.owners().contains(shard)) {
+            shard.reported = true;
+            outageReported = true;
+            LOG.warn(
+                    "Redis is unavailable ({}); {} follow on-store-failure until it returns",
+                    causeOf(shard),
+                    shards.owners().size() == 1 ? "limits" : "that shard's keys");
+        }
+    }
+
+    private String causeOf(Shard shard) {
+        Throwable failure = shard.failure;
+        if (failure == null) {
+            return "";
+        }
+        return (shards.owners().size() == 1 ? "" : "shard " + shard.server + ": ") + Shard.describe(failure);
     }
 }

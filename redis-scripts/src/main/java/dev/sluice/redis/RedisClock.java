@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 /** This node's estimate of Redis's time, taken from the replies. The node's own wall clock decides nothing. */
 final class RedisClock {
     private final @Nullable MicroClock supplied;
-    private long offsetMicros = MicroClock.SYSTEM.nowMicros() - System.nanoTime() / 1000;
+    private volatile long offsetMicros = MicroClock.SYSTEM.nowMicros() - System.nanoTime() / 1000;
 
     /** A supplied clock replaces Redis's own, which lets tests run timelines. */
     RedisClock(@Nullable MicroClock supplied) {

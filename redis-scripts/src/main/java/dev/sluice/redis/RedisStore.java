@@ -1,5 +1,6 @@
 package dev.sluice.redis;
 
+import dev.sluice.core.memory.UsageLog.Usage;
 import dev.sluice.core.store.Charge;
 import dev.sluice.core.store.Counter;
 import dev.sluice.core.store.Decision;
@@ -15,45 +16,82 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 
-/** Keeps counters in Redis. While Redis is unavailable, charges fail at once. */
+/** Keeps counters in Redis. While a shard is unavailable, charges to it fail at once. */
 public final class RedisStore implements Store, AutoCloseable {
     private final RedisSettings settings;
     private final EventLoop loop;
+    private final RedisClock clock;
     private final Connector connector;
-    private final Link link;
+    private final Upkeep upkeep;
+    private final Shards shards;
     private final List<RedisQueue> queues = new CopyOnWriteArrayList<>();
     private final List<Consumer<Counter>> slotListeners = new CopyOnWriteArrayList<>();
+    private volatile boolean closed;
 
-    RedisStore(RedisSettings settings, EventLoop loop, RedisClock clock) {
-
+    RedisStore(RedisSettings settings, EventLoop loop, RedisClock clock, boolean isService) {
         this.settings = settings;
         this.loop = loop;
+        this.clock = clock;
         // Lua's numbers hold 53 bits.
         long nodeId = new SecureRandom().nextLong() >>> 11;
         Call.Context context =
                 new Call.Context(Script.decide(), new Keys(settings.keyPrefix()), clock, nodeId, this::grant);
         this.connector = new Connector(settings, loop);
-        this.link = new Link(
-                settings, connector, context, loop, counter -> slotListeners.forEach(each -> each.accept(counter)));
+        this.upkeep = new Upkeep(
+                settings,
+                connector,
+                context,
+                loop,
+                isService,
+                counter -> slotListeners.forEach(each -> each.accept(counter)));
+        this.shards = upkeep.link.shards();
     }
 
     /**
-     * Prepares a store without connecting.
+     * Prepares a gateway's store without connecting.
      *
      * @param loop runs the connection and the batching; it must be of the transport that Lettuce prefers here
      */
     public RedisStore(RedisSettings settings, EventLoop loop) {
-        this(settings, loop, new RedisClock(null));
+        this(settings, loop, new RedisClock(null), false);
+    }
+
+    /** As the constructor, for a process that takes a share only of the limits that it {@link #register}s. */
+    public static RedisStore forService(RedisSettings settings, EventLoop loop) {
+        return new RedisStore(settings, loop, new RedisClock(null), true);
     }
 
     /** Connects, or keeps trying in the background if Redis does not answer. Blocks for a few seconds at most. */
     public void start() {
-        link.start();
+        upkeep.start();
     }
 
     @Override
     public CompletableFuture<Decision> charge(List<Charge> charges) {
-        return settings.cluster() && charges.size() > 1 ? CrossSlot.charge(charges, this::send) : send(charges);
+        return spansSlots(charges) ? CrossSlot.charge(charges, this::send) : send(charges);
+    }
+
+    /** Whether the charges need more than one call, each of which may fail alone. */
+    public boolean spansSlots(List<Charge> charges) {
+        for (int i = 1; i < charges.size() && shards.oneSlotToACall(); i++) {
+            if (charges.get(i).counter().tag() != charges.get(0).counter().tag()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Counts units that were granted earlier without Redis, unless their window has ended since. */
+    public CompletableFuture<Boolean> chargeLate(Usage usage) {
+        Step.Late late = new Step.Late(usage, new CompletableFuture<>());
+        submit(late);
+        return late.done();
+    }
+
+    /** Counts a slot that was granted without Redis as this node's, from Redis's return until it is given back. */
+    public Grant holdSlot(Charge charge) {
+        onLoop(() -> upkeep.leases.taken(charge));
+        return () -> release(charge);
     }
 
     @Override
@@ -63,7 +101,22 @@ public final class RedisStore implements Store, AutoCloseable {
 
     @Override
     public boolean isAvailable() {
-        return link.isUp();
+        return shards.areUp();
+    }
+
+    @Override
+    public boolean isAvailable(Counter counter) {
+        return !shards.of(counter.tag()).isDown();
+    }
+
+    @Override
+    public void register(Counter limit) {
+        upkeep.services.register(limit);
+    }
+
+    /** Runs the task on a thread that may block: whenever a shard comes into use, and every second. */
+    public void whileConnected(Runnable task) {
+        upkeep.whileConnected(task);
     }
 
     /** The durable queues on the same Redis. They are closed with this store. */
@@ -73,39 +126,83 @@ public final class RedisStore implements Store, AutoCloseable {
         return queue;
     }
 
-    /** Why Redis is unavailable, if it is. */
+    /** Why Redis is unavailable, if it is. In a cluster it names each shard that is down. */
     public Optional<String> failure() {
-        return link.isUp() ? Optional.empty() : Optional.of(link.cause());
+        return Optional.of(upkeep.link.cause()).filter(cause -> !cause.isEmpty());
     }
 
-    /** The nodes last seen on this Redis, this one among them. */
+    /** Says so if Redis may evict counters. */
+    public Optional<String> evictionRisk() {
+        return upkeep.eviction.risk();
+    }
+
+    /** Says so if Redis will not tell whether it may evict counters. */
+    public Optional<String> evictionUnknown() {
+        return upkeep.eviction.refusal();
+    }
+
+    /** The gateways last seen on this Redis. */
     public int nodes() {
-        return link.nodes();
+        return upkeep.census.nodes();
+    }
+
+    /** The processes last seen that use the counter's limit, this one among them. */
+    public int sharers(Counter counter) {
+        return Math.max(1, nodes() + upkeep.services.users(counter));
+    }
+
+    /** Redis's time, as well as this node knows it. */
+    public long nowMicros() {
+        long imposed = clock.imposedMicros();
+        return imposed == 0 ? clock.estimateMicros() : imposed;
     }
 
     /** Reports each call's round trip, in nanoseconds. */
     public void onLatency(LongConsumer nanos) {
-        link.onLatency(nanos);
+        upkeep.link.onLatency(nanos);
     }
 
     @Override
     public void close() {
-        queues.forEach(RedisQueue::close);
-        link.close();
-        connector.close();
+        if (!closed) {
+            queues.forEach(RedisQueue::close);
+            upkeep.close();
+            closed = true;
+            connector.close();
+        }
     }
 
     private CompletableFuture<Decision> send(List<Charge> charges) {
         Step.Request request = new Step.Request(charges, new CompletableFuture<>());
-        link.submit(request);
+        submit(request);
         return request.decision();
+    }
+
+    private void submit(Step step) {
+        Throwable failure = shards.of(step.tag()).failure;
+        if (failure == null) {
+            upkeep.batcher.submit(step);
+        } else {
+            step.fail(failure);
+        }
     }
 
     private Grant grant(Charge charge, Receipt receipt) {
         if (!charge.rule().takesSlot()) {
-            return () -> link.submit(new Step.Refund(charge, receipt));
+            return () -> submit(new Step.Refund(charge, receipt));
         }
-        link.leases().taken(charge);
-        return () -> loop.execute(() -> link.leases().release(charge.counter()));
+        upkeep.leases.taken(charge);
+        return () -> release(charge);
+    }
+
+    private void release(Charge charge) {
+        onLoop(() -> upkeep.leases.release(charge.counter()));
+    }
+
+    /** A permit may be closed after its store, whose loop may have ended. */
+    private void onLoop(Runnable task) {
+        if (!closed) {
+            loop.execute(task);
+        }
     }
 }

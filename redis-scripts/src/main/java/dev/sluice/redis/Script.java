@@ -40,6 +40,10 @@ record Script(String source, String digest, ScriptOutputType output) {
                 ScriptOutputType.VALUE);
     }
 
+    static Script services() {
+        return of(file("services"), ScriptOutputType.VALUE);
+    }
+
     static Script queue() {
         return of(file("queue"), ScriptOutputType.MULTI);
     }

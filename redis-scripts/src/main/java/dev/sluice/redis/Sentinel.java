@@ -22,6 +22,8 @@ import org.jspecify.annotations.Nullable;
 final class Sentinel {
     /** The Sentinel that runs a failover names the new primary from the first of these on; the others, the second. */
     private static final String[] EVENTS = {"+promoted-slave", "+switch-master"};
+    /** A Sentinel pings every second. A primary that has missed two may be about to be replaced. */
+    private static final long MAX_SILENCE_MILLIS = 2000;
 
     private final RedisClient client;
     private final RedisURI uri;
@@ -31,8 +33,13 @@ final class Sentinel {
     private @Nullable CompletableFuture<StatefulRedisPubSubConnection<String, String>> events;
     private volatile boolean silent;
 
-    /** What a Sentinel says. The epoch rises with each failover, so the highest is the latest word. */
-    record View(Server primary, long epoch, boolean failingOver) {}
+    /**
+     * What a Sentinel says.
+     *
+     * @param epoch rises with each failover, so the highest is the latest word
+     * @param settled whether no failover is under way, and the primary answers the Sentinel
+     */
+    record View(Server primary, long epoch, boolean settled) {}
 
     Sentinel(RedisClient client, RedisURI uri, String group, Runnable announced) {
         this.client = client;
@@ -69,7 +76,9 @@ final class Sentinel {
                     return new View(
                             new Server(primary.getHostString(), primary.getPort()),
                             Long.parseLong(requireNonNull(fields.get("config-epoch"))),
-                            requireNonNull(fields.get("flags")).contains("failover_in_progress"));
+                            !requireNonNull(fields.get("flags")).contains("failover_in_progress")
+                                    && Long.parseLong(requireNonNull(fields.get("last-ok-ping-reply")))
+                                            <= MAX_SILENCE_MILLIS);
                 })
                 .orTimeout(uri.getTimeout().toNanos(), NANOSECONDS);
     }

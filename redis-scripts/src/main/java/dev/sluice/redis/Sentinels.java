@@ -58,7 +58,7 @@ final class Sentinels implements AutoCloseable {
         return choose(before, views);
     }
 
-    /** Whether a majority answer now, and all that answer name this primary and report no failover. Blocks. */
+    /** Whether a majority answer now, and all that answer name this primary, hear it and report no failover. Blocks. */
     boolean agreeOn(Server primary) {
         List<View> views = new ArrayList<>();
         collect(isMajority(answering()) ? answering() : members, views);
@@ -82,7 +82,7 @@ final class Sentinels implements AutoCloseable {
     private boolean agree(List<View> views, Server primary) {
         return isMajority(views)
                 && views.stream()
-                        .allMatch(view -> !view.failingOver() && view.primary().equals(primary));
+                        .allMatch(view -> view.settled() && view.primary().equals(primary));
     }
 
     /** Adds the answers to the list, and returns the last failure. */

@@ -1,29 +1,34 @@
 package dev.sluice.redis;
 
 import io.lettuce.core.RedisChannelHandler;
+import io.lettuce.core.RedisCommandExecutionException;
 import io.lettuce.core.RedisException;
 import io.lettuce.core.RedisFuture;
 import io.lettuce.core.RedisNoScriptException;
 import io.lettuce.core.api.StatefulConnection;
-import io.lettuce.core.api.async.RedisScriptingAsyncCommands;
-import io.lettuce.core.cluster.api.StatefulRedisClusterConnection;
+import io.lettuce.core.api.async.RedisAsyncCommands;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** One connection's life. Lettuce neither reconnects it nor buffers for it, so no command can be replayed. */
 final class Session {
 
+    private static final Logger LOG = LoggerFactory.getLogger(RedisStore.class);
+
     private final StatefulConnection<byte[], byte[]> connection;
-    private final RedisScriptingAsyncCommands<byte[], byte[]> scripts;
+    private final RedisAsyncCommands<byte[], byte[]> commands;
+    private final AtomicInteger replies = new AtomicInteger();
+    private final AtomicBoolean askingRefused = new AtomicBoolean();
 
-    Session(StatefulConnection<byte[], byte[]> connection, RedisScriptingAsyncCommands<byte[], byte[]> scripts) {
+    Session(StatefulConnection<byte[], byte[]> connection, RedisAsyncCommands<byte[], byte[]> commands) {
         this.connection = connection;
-        this.scripts = scripts;
-    }
-
-    boolean isCluster() {
-        return connection instanceof StatefulRedisClusterConnection;
+        this.commands = commands;
     }
 
     boolean isOpen() {
@@ -32,21 +37,64 @@ final class Session {
 
     <T> void run(
             Script script, byte[][] keys, byte[][] arguments, BiConsumer<@Nullable T, @Nullable Throwable> callback) {
-        Session.<T>send(() -> scripts.evalsha(script.digest(), script.output(), keys, arguments), (reply, error) -> {
+        run(script, keys, arguments, () -> {}, callback);
+    }
+
+    /** Runs the script by its digest, and then by its source if Redis lacks it. The hook runs before each. */
+    <T> void run(
+            Script script,
+            byte[][] keys,
+            byte[][] arguments,
+            Runnable beforeSending,
+            BiConsumer<@Nullable T, @Nullable Throwable> callback) {
+        beforeSending.run();
+        this.<T>send(() -> commands.evalsha(script.digest(), script.output(), keys, arguments), (reply, error) -> {
             if (error instanceof RedisNoScriptException) {
-                send(() -> scripts.eval(script.source(), script.output(), keys, arguments), callback);
+                beforeSending.run();
+                send(() -> commands.eval(script.source(), script.output(), keys, arguments), callback);
             } else {
                 callback.accept(reply, error);
             }
         });
     }
 
-    private static <T> void send(
-            Supplier<RedisFuture<T>> command, BiConsumer<@Nullable T, @Nullable Throwable> callback) {
+    /** Lets the next command use a slot that this server is still importing. */
+    void asking() {
+        commands.asking().whenComplete((done, error) -> {
+            if (error instanceof RedisCommandExecutionException && askingRefused.compareAndSet(false, true)) {
+                LOG.warn(
+                        "Redis refused ASKING ({}); keys follow on-store-failure while their slot moves",
+                        error.getMessage());
+            }
+        });
+    }
+
+    /** The key's value, or no bytes. By MGET, which the limits' user may run anyway. */
+    CompletableFuture<byte[]> get(byte[] key) {
+        return counted(commands.mget(key)).thenApply(values -> values.get(0).getValueOrElse(new byte[0]));
+    }
+
+    CompletableFuture<String> info(String section) {
+        return counted(commands.info(section));
+    }
+
+    /** Rises whenever the server answers. */
+    int replies() {
+        return replies.get();
+    }
+
+    private <T> CompletableFuture<T> counted(RedisFuture<T> command) {
+        command.whenComplete((reply, error) -> replies.incrementAndGet());
+        return command.toCompletableFuture();
+    }
+
+    private <T> void send(Supplier<RedisFuture<T>> command, BiConsumer<@Nullable T, @Nullable Throwable> callback) {
         try {
-            command.get().whenComplete(callback);
+            command.get().whenComplete((reply, error) -> {
+                replies.incrementAndGet();
+                callback.accept(reply, error);
+            });
         } catch (RedisException e) {
-            // A cluster without a node for the slot throws instead of failing the future.
             callback.accept(null, e);
         }
     }

@@ -1,16 +1,12 @@
 package dev.sluice.redis;
 
-import io.lettuce.core.cluster.SlotHash;
 import java.util.Arrays;
-import java.util.Collections;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Set;
 
-/** Which primary holds each hash slot. Outside a cluster, one holds them all. */
+/** Which primary holds each hash slot. A list of one means that it holds them all. */
 record SlotMap(List<Server> bySlot) {
     static SlotMap of(Server only) {
-        return new SlotMap(Collections.nCopies(SlotHash.SLOT_COUNT, only));
+        return new SlotMap(List.of(only));
     }
 
     static SlotMap of(Server[] bySlot) {
@@ -18,10 +14,10 @@ record SlotMap(List<Server> bySlot) {
     }
 
     Server primaryOf(int slot) {
-        return bySlot.get(slot);
+        return bySlot.get(bySlot.size() == 1 ? 0 : slot);
     }
 
-    Set<Server> primaries() {
-        return new LinkedHashSet<>(bySlot);
+    boolean isSharded() {
+        return bySlot.stream().distinct().count() > 1;
     }
 }

@@ -1,5 +1,6 @@
 package dev.sluice.redis;
 
+import dev.sluice.core.memory.UsageLog.Usage;
 import dev.sluice.core.store.Charge;
 import dev.sluice.core.store.Decision;
 import dev.sluice.core.store.Receipt;
@@ -13,6 +14,11 @@ sealed interface Step {
 
     default void fail(Throwable cause) {}
 
+    /** Whether it takes or states concurrency slots. */
+    default boolean concernsSlots() {
+        return false;
+    }
+
     /** One request's charges, taken all or none. */
     record Request(List<Charge> charges, CompletableFuture<Decision> decision) implements Step {
         @Override
@@ -24,12 +30,30 @@ sealed interface Step {
         public void fail(Throwable cause) {
             decision.completeExceptionally(cause);
         }
+
+        @Override
+        public boolean concernsSlots() {
+            return charges.stream().anyMatch(charge -> charge.rule().takesSlot());
+        }
     }
 
     record Refund(Charge charge, Receipt receipt) implements Step {
         @Override
         public int tag() {
             return charge.counter().tag();
+        }
+    }
+
+    /** Units that were granted earlier without Redis. */
+    record Late(Usage usage, CompletableFuture<Boolean> done) implements Step {
+        @Override
+        public int tag() {
+            return usage.charge().counter().tag();
+        }
+
+        @Override
+        public void fail(Throwable cause) {
+            done.completeExceptionally(cause);
         }
     }
 
@@ -47,6 +71,11 @@ sealed interface Step {
         @Override
         public void fail(Throwable cause) {
             remaining.completeExceptionally(cause);
+        }
+
+        @Override
+        public boolean concernsSlots() {
+            return true;
         }
     }
 }

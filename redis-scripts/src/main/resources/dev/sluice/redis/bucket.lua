@@ -42,6 +42,12 @@ function bucket.take(state, rule)
   return state.level
 end
 
+-- What has not drained since, and no further than the brim: an outage must leave no debt.
+function bucket.take_late(state, rule, granted_at, units)
+  local left = floor(max(0, units * rule.period - (now - granted_at) * rule.count))
+  state.level = max(state.level, math.min(state.level + left, rule.capacity * rule.period))
+end
+
 function bucket.give_back(state, rule, charged_at, wait, level_after)
   local price, refund = rule.cost * rule.period, 0
   if charged_at + wait > now then -- of the reservations, only the last can be withdrawn

@@ -7,6 +7,7 @@
 --             CHARGE, LAST_CHARGE   nothing; LAST_CHARGE ends one request
 --             REFUND                '<ddd': the receipt's time, wait and mark
 --             HOLD                  '<d': the slots that the node holds
+--             LATE                  '<dd': when units were granted without Redis, and how many
 -- ARGV[3]   the channel on which freed slots are announced
 -- ARGV[4..] the rules, each '<BBdddddd': algorithm, mode, count, period, capacity, cost, longest wait, and a
 --           parameter of the algorithm. A calendar's boundaries may follow.
@@ -16,9 +17,9 @@
 -- Range     times are microseconds since the epoch, and exact up to 2^53 (the year 2255)
 --
 -- `algorithms` stands before this file: the other files, each wrapped in a function. They share one interface with
--- the Java meters: open, wait, remaining, take, give_back and close.
+-- the Java meters: open, wait, remaining, take, give_back and close. Windows and buckets add take_late.
 
-local CHARGE, LAST_CHARGE, REFUND = 1, 2, 3
+local CHARGE, LAST_CHARGE, REFUND, LATE = 1, 2, 3, 5
 local ENFORCE, DEBT, RESET = 1, 3, 5 -- between them are SHADOW and PEEK; modes up to DEBT take what fits
 local MAX_ESTIMATE_ERROR = 3600e6
 
@@ -120,6 +121,11 @@ while position <= #steps do
       rule.algorithm.give_back(state, rule, charged_at, wait, mark)
       changed_under[key] = rule
     end
+  elseif kind == LATE then
+    local granted_at, units
+    granted_at, units, position = read('<dd', steps, position)
+    rule.algorithm.take_late(state, rule, math.min(granted_at, now), units)
+    changed_under[key] = rule
   else
     local held
     held, position = read('<d', steps, position)

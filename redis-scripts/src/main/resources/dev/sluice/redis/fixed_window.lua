@@ -63,6 +63,12 @@ function window.take(state, rule, wait)
   return state.ends
 end
 
+function window.take_late(state, rule, granted_at, units)
+  if window_end(rule, granted_at) == state.ends then
+    state.used = min(state.used + units, MAX_USED)
+  end
+end
+
 function window.give_back(state, rule, _, _, ends)
   if ends == state.ends then
     state.used = max(0, state.used - rule.cost)

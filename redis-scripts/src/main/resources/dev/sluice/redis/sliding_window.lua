@@ -99,6 +99,39 @@ function window.take(state, rule, wait)
   return slice
 end
 
+-- The units go into the slice of their own time, so that they leave when they would have.
+function window.take_late(state, rule, granted_at, units)
+  if granted_at + rule.period <= now then
+    return
+  end
+  local slice, placed = floor(granted_at / rule.parameter), false
+  rewrite(state, rule, now, function(time, count)
+    if count > 0 and not placed and floor(time / rule.parameter) == slice then
+      placed = true
+      return math.max(time, granted_at), count + units
+    end
+    return time, count
+  end)
+  if placed then
+    return
+  end
+  state.total = state.total + units
+  if state.newest_count == 0 or granted_at > state.newest then -- they become the newest, and the newest goes in the log
+    granted_at, units, state.newest, state.newest_count = state.newest, state.newest_count, granted_at, units
+  end
+  local log, position = state.log, 1
+  while position < #log do
+    local time, _, after = slice_at(log, position, now)
+    if time > granted_at then
+      break
+    end
+    position = after
+  end
+  if units > 0 then
+    state.log = log:sub(1, position - 1) .. slice_text(rule, granted_at, units) .. log:sub(position)
+  end
+end
+
 function window.give_back(state, rule, _, _, slice)
   local owed = rule.cost
   rewrite(state, rule, now, function(time, count)

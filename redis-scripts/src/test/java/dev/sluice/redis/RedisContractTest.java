@@ -1,15 +1,17 @@
 package dev.sluice.redis;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.sluice.core.store.Store;
 import dev.sluice.core.store.StoreContract;
 import dev.sluice.redis.fixture.Certificate;
+import dev.sluice.redis.fixture.ManualAcl;
 import dev.sluice.redis.fixture.Ports;
 import dev.sluice.redis.fixture.RedisCluster;
 import dev.sluice.redis.fixture.RedisProcess;
 import dev.sluice.redis.fixture.SentinelGroup;
 import dev.sluice.redis.fixture.SharedRedis;
 import io.lettuce.core.RedisURI;
-import io.lettuce.core.SslOptions;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -31,6 +33,13 @@ class RedisContractTest {
         <T extends AutoCloseable> T closedLater(T resource) {
             opened.push(resource);
             return resource;
+        }
+
+        /** A server of this program, as the manual's ACL user on another database than the first. */
+        RedisSettings restricted(String program) {
+            RedisProcess server = closedLater(RedisProcess.of(program));
+            assertThat(server.cli(ManualAcl.command("a database"))).isEqualTo("OK");
+            return Stores.server("redis://gateway:secret@" + server.address() + "/1");
         }
 
         @BeforeAll
@@ -81,11 +90,36 @@ class RedisContractTest {
         RedisSettings deploy() {
             int port = Ports.free();
             closedLater(Certificate.LOCALHOST.securedRedis(port));
-            SslOptions trusting = SslOptions.builder()
-                    .trustManager(Certificate.LOCALHOST.certificate().toFile())
-                    .build();
             return Stores.settings(
-                    List.of(RedisURI.create("rediss://gateway:secret@localhost:" + port)), false, trusting);
+                    List.of(RedisURI.create("rediss://gateway:secret@localhost:" + port)),
+                    false,
+                    Certificate.LOCALHOST.trusted());
+        }
+    }
+
+    @Nested
+    class ShardedBehindOneAddress extends Deployment {
+        @Override
+        RedisSettings deploy() {
+            return Stores.server(closedLater(RedisProcess.wholeCluster()).url());
+        }
+    }
+
+    @Nested
+    @Tag("redis-versions")
+    class OldestRedis extends Deployment {
+        @Override
+        RedisSettings deploy() {
+            return restricted("redis-server-6.2");
+        }
+    }
+
+    @Nested
+    @Tag("redis-versions")
+    class NewestRedis extends Deployment {
+        @Override
+        RedisSettings deploy() {
+            return restricted("redis-server-8");
         }
     }
 
@@ -94,7 +128,7 @@ class RedisContractTest {
     class Valkey extends Deployment {
         @Override
         RedisSettings deploy() {
-            return Stores.server(closedLater(RedisProcess.of("valkey-server")).url());
+            return restricted("valkey-server");
         }
     }
 }

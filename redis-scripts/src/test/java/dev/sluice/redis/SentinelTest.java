@@ -49,6 +49,19 @@ class SentinelTest {
         }
     }
 
+    @Test
+    void aPrimaryThatItsSentinelNoLongerHearsIsNotSettled() {
+        try (SentinelGroup group = new SentinelGroup();
+                Connector connector = Stores.connector(Stores.sentinel(group))) {
+            group.sentinel().cli("sentinel set " + SentinelGroup.NAME + " down-after-milliseconds 60000");
+            portOfPrimary(connector);
+            assertThat(connector.isPrimarySettled()).isTrue();
+
+            group.primary().freeze();
+            await().atMost(Duration.ofSeconds(5)).until(() -> !connector.isPrimarySettled());
+        }
+    }
+
     private static int portOfPrimary(Connector connector) {
         try (StatefulRedisConnection<byte[], byte[]> connection = connector.connectToPrimaryOf(KEY)) {
             return Integer.parseInt(connection.sync().configGet("port").get("port"));

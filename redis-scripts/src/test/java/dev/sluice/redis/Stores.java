@@ -1,5 +1,6 @@
 package dev.sluice.redis;
 
+import dev.sluice.core.memory.MemoryStore;
 import dev.sluice.core.quota.Quota;
 import dev.sluice.core.quota.Rate;
 import dev.sluice.core.quota.SlidingWindow;
@@ -8,6 +9,7 @@ import dev.sluice.core.store.Counter;
 import dev.sluice.core.store.MicroClock;
 import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Store;
+import dev.sluice.redis.failover.FailoverStore;
 import dev.sluice.redis.fixture.RedisCluster;
 import dev.sluice.redis.fixture.SentinelGroup;
 import io.lettuce.core.RedisURI;
@@ -62,7 +64,22 @@ final class Stores {
     }
 
     static RedisStore unstarted(RedisSettings settings, RedisClock clock) {
-        return new RedisStore(settings, LOOPS.next(), clock);
+        return new RedisStore(settings, LOOPS.next(), clock, false);
+    }
+
+    /** The store with its outage policies, as a node uses it. */
+    static Store withFailover(RedisStore store) {
+        return new FailoverStore(store, new MemoryStore(MicroClock.SYSTEM, 1000));
+    }
+
+    /** What is left, by a look that takes nothing. */
+    static long remaining(Store store, List<Charge> charges) {
+        Charge charge = charges.get(0);
+        return store.charge(List.of(new Charge(charge.counter(), charge.rule().withMode(Rule.Mode.PEEK))))
+                .join()
+                .verdicts()
+                .get(0)
+                .remaining();
     }
 
     static Connector connector(RedisSettings settings) {

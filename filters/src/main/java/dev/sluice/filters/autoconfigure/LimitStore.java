@@ -21,8 +21,9 @@ public final class LimitStore implements SmartLifecycle {
     private final Store store;
     private volatile boolean running;
 
-    LimitStore(@Nullable RedisSettings shared, int maxLocalKeys) {
-        MemoryStore local = new MemoryStore(MicroClock.SYSTEM, maxLocalKeys);
+    LimitStore(@Nullable RedisSettings shared, Optional<Integer> maxLocalKeys) {
+        int fitting = shared == null ? MemoryStore.defaultMaxKeys() : FailoverStore.defaultMaxKeys();
+        MemoryStore local = new MemoryStore(MicroClock.SYSTEM, maxLocalKeys.orElse(fitting));
         this.redis = shared == null ? null : new RedisStore(shared, Loops.ofServer());
         this.store = redis == null ? local : new FailoverStore(redis, local);
     }

@@ -6,11 +6,11 @@ import static java.util.Objects.requireNonNullElse;
 import dev.sluice.filters.config.ConfigException;
 import dev.sluice.filters.config.StoreSettings;
 import dev.sluice.redis.RedisSettings;
+import io.lettuce.core.RedisCredentialsProvider;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.SslOptions;
 import java.util.List;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 import org.springframework.boot.data.redis.autoconfigure.DataRedisConnectionDetails;
 import org.springframework.boot.data.redis.autoconfigure.DataRedisConnectionDetails.Cluster;
 import org.springframework.boot.data.redis.autoconfigure.DataRedisConnectionDetails.Sentinel;
@@ -24,7 +24,10 @@ final class RedisAddresses {
     private RedisAddresses() {}
 
     static RedisSettings read(
-            DataRedisConnectionDetails details, DataRedisProperties properties, StoreSettings storage) {
+            DataRedisConnectionDetails details,
+            DataRedisProperties properties,
+            StoreSettings storage,
+            RedisPasswords passwords) {
         if (details.getMasterReplica() != null) {
             throw new ConfigException(
                     List.of(
@@ -32,8 +35,9 @@ final class RedisAddresses {
         }
         SslBundle bundle = details.getSslBundle();
         boolean tls = bundle != null || String.valueOf(properties.getUrl()).startsWith("rediss:");
-        List<RedisURI> uris = servers(details, tls)
-                .map(server -> authenticated(server.withSsl(tls), details.getUsername(), details.getPassword()))
+        RedisCredentialsProvider credentials = credentials(details, storage, passwords);
+        List<RedisURI> uris = servers(details, tls, passwords)
+                .map(server -> server.withSsl(tls).withAuthentication(credentials))
                 .map(server -> server.withClientName(requireNonNullElse(properties.getClientName(), "sluice"))
                         .build())
                 .toList();
@@ -47,18 +51,19 @@ final class RedisAddresses {
                 uris, cluster, ssl.build(), storage.keyPrefix(), storage.timeout(), storage.expectedNodes());
     }
 
-    private static Stream<RedisURI.Builder> servers(DataRedisConnectionDetails details, boolean tls) {
+    private static Stream<RedisURI.Builder> servers(
+            DataRedisConnectionDetails details, boolean tls, RedisPasswords passwords) {
         Sentinel sentinel = details.getSentinel();
         if (sentinel != null) {
             RedisURI.Builder group = RedisURI.builder()
                     .withSentinelMasterId(sentinel.getMaster())
                     .withDatabase(sentinel.getDatabase());
+            RedisCredentialsProvider credentials = passwords.credentials(
+                    "spring.data.redis.sentinel.password", sentinel.getUsername(), sentinel.getPassword());
             sentinel.getNodes()
-                    .forEach(node -> group.withSentinel(authenticated(
-                                    RedisURI.Builder.redis(node.host(), node.port())
-                                            .withSsl(tls),
-                                    sentinel.getUsername(),
-                                    sentinel.getPassword())
+                    .forEach(node -> group.withSentinel(RedisURI.Builder.redis(node.host(), node.port())
+                            .withSsl(tls)
+                            .withAuthentication(credentials)
                             .build()));
             return Stream.of(group);
         }
@@ -71,13 +76,15 @@ final class RedisAddresses {
                 RedisURI.Builder.redis(server.getHost(), server.getPort()).withDatabase(server.getDatabase()));
     }
 
-    private static RedisURI.Builder authenticated(
-            RedisURI.Builder server, @Nullable String username, @Nullable String password) {
-        if (!StringUtils.hasLength(password)) {
-            return server;
+    private static RedisCredentialsProvider credentials(
+            DataRedisConnectionDetails details, StoreSettings storage, RedisPasswords passwords) {
+        if (storage.passwordFile().isEmpty()) {
+            return passwords.credentials("spring.data.redis.password", details.getUsername(), details.getPassword());
         }
-        return StringUtils.hasLength(username)
-                ? server.withAuthentication(username, password)
-                : server.withPassword(password);
+        if (StringUtils.hasLength(details.getPassword())) {
+            throw new IllegalArgumentException("has a password, and so has sluice.store-password-file; remove one");
+        }
+        return RedisPasswords.credentials(
+                details.getUsername(), storage.passwordFile().get());
     }
 }

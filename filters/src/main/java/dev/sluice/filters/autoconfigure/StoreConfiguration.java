@@ -1,9 +1,11 @@
 package dev.sluice.filters.autoconfigure;
 
+import dev.sluice.filters.config.ConfigException;
 import dev.sluice.filters.config.Problems;
 import dev.sluice.filters.config.RawConfig;
 import dev.sluice.filters.config.Settings;
 import dev.sluice.redis.RedisSettings;
+import java.util.List;
 import java.util.Optional;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.BeanPostProcessor;
@@ -31,11 +33,17 @@ final class StoreConfiguration {
                             .attempt(
                                     keys.place(),
                                     () -> RedisAddresses.read(
-                                            details.getObject(), properties.getObject(), settings.storage()));
+                                            details.getObject(),
+                                            properties.getObject(),
+                                            settings.storage(),
+                                            new RedisPasswords(environment)));
                     problems.throwIfAny();
                     return read.orElseThrow();
                 })
                 .orElse(null);
+        if (redis == null && settings.storage().passwordFile().isPresent()) {
+            throw new ConfigException(List.of("sluice.store-password-file needs a Redis; set spring.data.redis.host"));
+        }
         return new LimitStore(redis, settings.storage().maxLocalKeys());
     }
 

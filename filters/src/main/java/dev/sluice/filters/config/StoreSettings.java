@@ -1,13 +1,19 @@
 package dev.sluice.filters.config;
 
-import dev.sluice.core.memory.MemoryStore;
 import dev.sluice.core.store.OnStoreFailure;
 import dev.sluice.redis.RedisSettings;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Optional;
 
-/** The settings of the store that keeps the counters. */
+/** The settings of the store that keeps the counters. Without a bound on local keys, the heap decides it. */
 public record StoreSettings(
-        Duration timeout, OnStoreFailure onFailure, int expectedNodes, String keyPrefix, int maxLocalKeys) {
+        Duration timeout,
+        OnStoreFailure onFailure,
+        int expectedNodes,
+        String keyPrefix,
+        Optional<Integer> maxLocalKeys,
+        Optional<Path> passwordFile) {
     static StoreSettings read(Args args) {
         return new StoreSettings(
                 args.get("store-timeout", Values::timeout).orElse(RedisSettings.DEFAULT_TIMEOUT),
@@ -15,6 +21,7 @@ public record StoreSettings(
                         .orElse(OnStoreFailure.LOCAL),
                 args.get("expected-nodes", Values.integer(1, 100_000)).orElse(1),
                 args.get("key-prefix", RedisSettings::checkKeyPrefix).orElse(RedisSettings.DEFAULT_PREFIX),
-                args.get("max-local-keys", Values.integer(1, Integer.MAX_VALUE)).orElse(MemoryStore.defaultMaxKeys()));
+                args.get("max-local-keys", Values.integer(1, Integer.MAX_VALUE)),
+                args.get("store-password-file", Path::of));
     }
 }

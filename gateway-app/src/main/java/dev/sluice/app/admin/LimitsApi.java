@@ -86,12 +86,13 @@ final class LimitsApi {
         if (mode == Rule.Mode.RESET && rule.takesSlot()) {
             throw new Rejection(HttpStatus.CONFLICT, "Slots cannot be reset: they are held by requests in flight.");
         }
+        Counter counter = key.counter().under(limit.identity());
         // Before, so that a reset is not done by half, and after, so that the answer is not this node's own.
-        requireStore();
+        requireStore(counter);
         return Mono.fromFuture(() ->
-                        store.charge(List.of(new Charge(key.counter().under(limit.identity()), rule.withMode(mode)))))
+                        store.charge(List.of(new Charge(counter, rule.withMode(mode)))))
                 .map(decision -> {
-                    requireStore();
+                    requireStore(counter);
                     Verdict verdict = decision.verdicts().get(0);
                     return new Usage(
                             routeId,
@@ -102,8 +103,8 @@ final class LimitsApi {
                 });
     }
 
-    private void requireStore() {
-        if (!store.isAvailable()) {
+    private void requireStore(Counter counter) {
+        if (!store.isAvailable(counter)) {
             throw new Rejection(HttpStatus.SERVICE_UNAVAILABLE, "Redis is unavailable.");
         }
     }

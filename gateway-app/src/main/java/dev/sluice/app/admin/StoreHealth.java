@@ -27,6 +27,8 @@ final class StoreHealth implements ReactiveHealthIndicator {
         store.redis().ifPresent(redis -> {
             details.put("nodes", redis.nodes());
             redis.failure().ifPresent(cause -> details.put("cause", cause));
+            redis.evictionRisk().ifPresent(risk -> details.put("warning", risk));
+            redis.evictionUnknown().ifPresent(reason -> details.put("note", reason));
         });
         return details;
     }

@@ -35,10 +35,10 @@ public final class RedisLimits {
     public static Limits connect(RedisSettings settings) {
         EventLoopGroupProvider threads = new DefaultEventLoopGroupProvider(1);
         EventLoop loop = threads.allocate(Transports.eventLoopGroupClass()).next();
-        RedisStore redis = new RedisStore(settings, loop);
+        RedisStore redis = RedisStore.forService(settings, loop);
         redis.start();
         return new Limits(
-                new FailoverStore(redis, new MemoryStore(MicroClock.SYSTEM, MemoryStore.defaultMaxKeys())),
+                new FailoverStore(redis, new MemoryStore(MicroClock.SYSTEM, FailoverStore.defaultMaxKeys())),
                 loop,
                 () -> {
                     redis.close();

@@ -6,7 +6,9 @@ import dev.sluice.core.store.Counter;
 import dev.sluice.core.store.Decision;
 import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Store;
+import dev.sluice.redis.CrossSlot;
 import dev.sluice.redis.RedisStore;
+import dev.sluice.redis.UnansweredException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -15,13 +17,22 @@ import java.util.function.Consumer;
 public final class FailoverStore implements Store {
     private final RedisStore redis;
     private final MemoryStore local;
-    private final RememberedRefusals refusals = new RememberedRefusals();
+    private final RememberedRefusals refusals;
     private final OutagePolicy outage;
 
+    /** All else that it keeps for a key is bounded in proportion to the local store. */
     public FailoverStore(RedisStore redis, MemoryStore local) {
         this.redis = redis;
         this.local = local;
-        this.outage = new OutagePolicy(local, redis::nodes);
+        this.refusals = new RememberedRefusals(local.maxKeys());
+        WriteBack writeBack = new WriteBack(redis, local.maxKeys());
+        this.outage = new OutagePolicy(local, redis::sharers, writeBack);
+        redis.whileConnected(writeBack::flush);
+    }
+
+    /** In an outage a key takes twice the memory: its share, and what Redis has yet to be told. */
+    public static int defaultMaxKeys() {
+        return MemoryStore.defaultMaxKeys() / 2;
     }
 
     @Override
@@ -35,13 +46,25 @@ public final class FailoverStore implements Store {
         if (remembered != null) {
             return CompletableFuture.completedFuture(remembered);
         }
-        if (!redis.isAvailable()) {
-            return CompletableFuture.completedFuture(outage.decide(charges, askedAt));
+        if (!redis.spansSlots(charges)) {
+            return chargeOneSlot(charges, askedAt);
+        }
+        return CrossSlot.charge(charges, part -> chargeOneSlot(part, askedAt)).thenApply(decision -> {
+            if (!decision.admitted() && charges.stream().allMatch(charge -> redis.isAvailable(charge.counter()))) {
+                refusals.remember(charges, decision, askedAt, steadyMicros());
+            }
+            return decision;
+        });
+    }
+
+    private CompletableFuture<Decision> chargeOneSlot(List<Charge> charges, long askedAt) {
+        if (!redis.isAvailable(charges.get(0).counter())) {
+            return CompletableFuture.completedFuture(outage.decide(charges, askedAt, false));
         }
         return redis.charge(charges).handle((decision, failure) -> {
             long answeredAt = steadyMicros();
             if (failure != null) {
-                return outage.decide(charges, answeredAt);
+                return outage.decide(charges, answeredAt, failure instanceof UnansweredException);
             }
             refusals.remember(charges, decision, askedAt, answeredAt);
             outage.learn(decision, answeredAt);
@@ -52,6 +75,16 @@ public final class FailoverStore implements Store {
     @Override
     public boolean isAvailable() {
         return redis.isAvailable();
+    }
+
+    @Override
+    public boolean isAvailable(Counter counter) {
+        return redis.isAvailable(counter);
+    }
+
+    @Override
+    public void register(Counter limit) {
+        redis.register(limit);
     }
 
     @Override

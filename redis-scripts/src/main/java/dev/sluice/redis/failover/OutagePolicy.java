@@ -7,6 +7,7 @@ import dev.sluice.core.quota.Quota;
 import dev.sluice.core.store.Charge;
 import dev.sluice.core.store.Counter;
 import dev.sluice.core.store.Decision;
+import dev.sluice.core.store.Grant;
 import dev.sluice.core.store.OnStoreFailure;
 import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Verdict;
@@ -14,24 +15,31 @@ import dev.sluice.core.store.Verdict.Outcome;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
-import java.util.function.IntSupplier;
+import java.util.function.ToIntFunction;
 
 /** Decides while Redis cannot. Its local counters outlive an outage, so a flapping Redis hands out no fresh shares. */
 final class OutagePolicy {
+    private static final int MIN_USED_UP_KEYS = 1000;
     private static final int MAX_USED_UP_KEYS = 100_000;
     /** A key that recovers sooner than this does so before an outage has even been noticed. */
     private static final long MIN_USED_UP_MICROS = 100_000;
 
     private final MemoryStore local;
-    private final IntSupplier nodes;
-    private final Cache<Counter, Long> usedUpUntilMicros = Caffeine.newBuilder()
-            .maximumSize(MAX_USED_UP_KEYS)
-            .executor(Runnable::run)
-            .build();
+    private final ToIntFunction<Counter> sharers;
+    private final WriteBack writeBack;
+    private final Cache<Counter, Long> usedUpUntilMicros;
+    /** So that the keys of a limit do not each keep a copy of its share. */
+    private final Cache<Quota, Quota> knownShares =
+            Caffeine.newBuilder().maximumSize(1000).executor(Runnable::run).build();
 
-    OutagePolicy(MemoryStore local, IntSupplier nodes) {
+    OutagePolicy(MemoryStore local, ToIntFunction<Counter> sharers, WriteBack writeBack) {
         this.local = local;
-        this.nodes = nodes;
+        this.sharers = sharers;
+        this.writeBack = writeBack;
+        this.usedUpUntilMicros = Caffeine.newBuilder()
+                .maximumSize(Math.min(MAX_USED_UP_KEYS, Math.max(MIN_USED_UP_KEYS, local.maxKeys() / 4)))
+                .executor(Runnable::run)
+                .build();
     }
 
     /** Notes from one of Redis's decisions which keys have no room for another request. */
@@ -50,11 +58,15 @@ final class OutagePolicy {
 
     /** Applies resets to what this node keeps for outages. */
     void forget(List<Charge> resets) {
-        resets.forEach(reset -> usedUpUntilMicros.invalidate(reset.counter()));
+        for (Charge reset : resets) {
+            usedUpUntilMicros.invalidate(reset.counter());
+            writeBack.forget(reset.counter());
+        }
         local.decide(resets);
     }
 
-    Decision decide(List<Charge> charges, long nowMicros) {
+    /** What it admits is charged when Redis returns, unless it was sent there and may have been counted. */
+    Decision decide(List<Charge> charges, long nowMicros, boolean mayBeCounted) {
         List<Verdict> verdicts = new ArrayList<>(charges.size());
         List<Integer> countedLocally = new ArrayList<>(charges.size());
         for (Charge charge : charges) {
@@ -71,7 +83,26 @@ final class OutagePolicy {
             Iterator<Verdict> counted = local.decide(shares).verdicts().iterator();
             countedLocally.forEach(i -> verdicts.set(i, counted.next()));
         }
+        if (decision.admitted()) {
+            for (int i = 0; i < charges.size(); i++) {
+                verdicts.set(i, owed(charges.get(i), verdicts.get(i), mayBeCounted));
+            }
+        }
         return decision;
+    }
+
+    /** Notes a charge of an admitted request, and returns its verdict with a grant that also withdraws the note. */
+    private Verdict owed(Charge charge, Verdict verdict, boolean mayBeCounted) {
+        Rule rule = charge.rule();
+        if (!rule.takes() || (verdict.isOver() && rule.mode() != Rule.Mode.DEBT)) {
+            return verdict;
+        }
+        // Slots are stated as a total, so they cannot be counted twice.
+        Grant noted = mayBeCounted && !rule.takesSlot() ? () -> {} : writeBack.add(charge);
+        return verdict.withGrant(() -> {
+            noted.giveBack();
+            verdict.undo();
+        });
     }
 
     private Verdict withoutCounting(Charge charge, long nowMicros) {
@@ -92,9 +123,9 @@ final class OutagePolicy {
     /** This node's part of the limit, though never too small for a single request. */
     private Charge share(Charge charge) {
         Rule rule = charge.rule();
-        int sharers = nodes.getAsInt();
+        int parts = sharers.applyAsInt(charge.counter());
         long least = rule.mode() == Rule.Mode.DEBT ? 1 : rule.cost();
-        Quota share = rule.quota().scaled(whole -> Math.max(Math.min(whole, least), whole / sharers));
-        return new Charge(charge.counter(), rule.withQuota(share));
+        Quota share = rule.quota().scaled(whole -> Math.max(Math.min(whole, least), whole / parts));
+        return new Charge(charge.counter(), rule.withQuota(knownShares.get(share, first -> first)));
     }
 }

@@ -15,6 +15,7 @@ final class RememberedRefusals {
     /** So that a refund, a reset or a raised limit is soon seen. */
     private static final long MAX_AGE_MICROS = Period.SECOND_MICROS;
 
+    private static final int MIN_ENTRIES = 1000;
     private static final int MAX_ENTRIES = 50_000;
 
     /**
@@ -23,10 +24,15 @@ final class RememberedRefusals {
      */
     private record Refusal(Decision decision, long askedAtMicros, long answeredAtMicros, long validMicros) {}
 
-    private final Cache<List<Charge>, Refusal> refusals = Caffeine.newBuilder()
-            .maximumSize(MAX_ENTRIES)
-            .executor(Runnable::run)
-            .build();
+    private final Cache<List<Charge>, Refusal> refusals;
+
+    /** Sized so that they add about a tenth to the memory of that many local keys. */
+    RememberedRefusals(int maxLocalKeys) {
+        this.refusals = Caffeine.newBuilder()
+                .maximumSize(Math.min(MAX_ENTRIES, Math.max(MIN_ENTRIES, maxLocalKeys / 8)))
+                .executor(Runnable::run)
+                .build();
+    }
 
     @Nullable
     Decision recall(List<Charge> charges, long nowMicros) {
