@@ -120,10 +120,9 @@ public final class BandwidthFilter implements GatewayFilter, Ordered {
 
         @Override
         public Mono<Void> writeAndFlushWith(Publisher<? extends Publisher<? extends DataBuffer>> body) {
-            return super.writeAndFlushWith(throttle.pace(
-                            Flux.from(body).concatMap(Flux::from, 0),
-                            getHeaders().getContentLength())
-                    .map(Mono::just));
+            // As one group, which the server flushes as it comes. It would ask for 32 groups ahead.
+            return super.writeAndFlushWith(Mono.just(throttle.pace(
+                    Flux.from(body).concatMap(Flux::from, 0), getHeaders().getContentLength())));
         }
 
         private boolean isRefusal() {

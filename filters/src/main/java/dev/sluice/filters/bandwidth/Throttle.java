@@ -1,66 +1,50 @@
 package dev.sluice.filters.bandwidth;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.TimeUnit.MICROSECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.sluice.core.quota.RateQuota;
-import dev.sluice.core.store.Charge;
 import dev.sluice.core.store.Counter;
 import dev.sluice.core.store.OnStoreFailure;
 import dev.sluice.core.store.Rule;
-import dev.sluice.core.store.Store;
 import dev.sluice.core.store.Verdict;
 import dev.sluice.filters.limit.Limit;
 import dev.sluice.filters.limit.LimitWatcher;
 import dev.sluice.filters.request.RequestState;
-import java.util.List;
-import java.util.concurrent.Future;
+import dev.sluice.filters.upstream.BodyPump;
+import io.netty.channel.EventLoop;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.io.buffer.DataBuffer;
-import org.springframework.core.io.buffer.DataBufferUtils;
 import reactor.core.publisher.Flux;
-import reactor.core.publisher.Mono;
-import reactor.core.publisher.MonoSink;
+import reactor.core.publisher.FluxSink;
 
 /**
- * Paces one body. It reserves bytes from a token bucket, one grant at a time, so transfers under one key take turns
- * and get equal shares wherever they run. A grant is at most a twentieth of a second's worth.
+ * Paces one request's upload or download. It gets its bytes one grant at a time, so transfers under one key take turns.
+ * Apart from its credit, it is confined to the request's loop.
  */
 final class Throttle {
-    private static final long MAX_GRANT_MICROS = 50_000;
     private static final int GROWTH = 8;
 
     private final Limit.Demand demand;
-    private final Counter counter;
     private final Rule rule;
-    private final Store store;
-    private final Allowances.Allowance allowance;
+    private final Allowance allowance;
     private final RequestState state;
-    private final long maxGrant;
     private final AtomicLong credit = new AtomicLong();
     private long granted;
     private long waitedMicros;
     private boolean wouldHaveWaited;
-    private @Nullable Verdict reserved;
-    private @Nullable Future<?> timer;
     private boolean ended;
 
     private Throttle(Limit.Demand demand, Counter direction, Allowances allowances, RequestState state) {
         Rule limit = demand.claim().charge().rule();
         this.demand = demand;
-        this.counter = demand.claim().charge().counter().under(direction);
         // A transfer that has begun is never cut.
         OnStoreFailure onFailure =
                 limit.onStoreFailure() == OnStoreFailure.ALLOW ? OnStoreFailure.ALLOW : OnStoreFailure.LOCAL;
         this.rule = onFailure == limit.onStoreFailure()
                 ? limit
                 : new Rule(limit.quota(), 1, limit.maxWaitMicros(), limit.mode(), onFailure);
-        this.store = allowances.store();
-        this.allowance = allowances.of(counter);
+        this.allowance = allowances.of(demand.claim().charge().counter().under(direction));
         this.state = state;
-        // Half the burst at most, so that the other half covers the time between one grant and the next.
-        this.maxGrant = Math.max(1, Math.min(rule.capacity() / 2, (long) (MAX_GRANT_MICROS * bytesPerMicro())));
     }
 
     static Throttle start(Limit.Demand demand, Counter direction, Allowances allowances, RequestState state) {
@@ -71,14 +55,7 @@ final class Throttle {
 
     /** The length is negative if it is not known. */
     Flux<DataBuffer> pace(Flux<? extends DataBuffer> body, long length) {
-        AtomicLong toCome = new AtomicLong(length);
-        return body.<DataBuffer>concatMap(
-                        part -> {
-                            long after = toCome.addAndGet(-part.readableByteCount());
-                            return trySpend(part.readableByteCount()) ? Mono.just(part) : inPieces(part, after);
-                        },
-                        0)
-                .doOnDiscard(DataBuffer.class, DataBufferUtils::release);
+        return Flux.defer(() -> new PacedBody(body, length).output());
     }
 
     /** Pays for the bytes if that takes no call to the store. */
@@ -94,64 +71,9 @@ final class Throttle {
         return credit.get() >= wanted ? credit.get() : credit.addAndGet(allowance.take(wanted - credit.get()));
     }
 
-    private Flux<DataBuffer> inPieces(DataBuffer part, long bytesAfter) {
-        Mono<DataBuffer> piece = Mono.defer(() -> available(part.readableByteCount()) > 0
-                        ? Mono.empty()
-                        : nextGrant(wanted(part.readableByteCount(), bytesAfter)))
-                .then(Mono.fromSupplier(() -> {
-                    int length = (int) Math.min(credit.get(), part.readableByteCount());
-                    credit.addAndGet(-length);
-                    return part.split(length);
-                }));
-        return Flux.using(
-                () -> part, whole -> piece.repeat(() -> whole.readableByteCount() > 0), DataBufferUtils::release);
-    }
-
-    /**
-     * What is left of the body. Where that is unknown, grants start small, so that a short body does not hold up others
-     * for bytes that it will not use, and grow fast, since each small one is a turn at less than an equal share.
-     */
-    private long wanted(int bytesHere, long bytesAfter) {
-        return bytesAfter < 0 ? Math.max(bytesHere, GROWTH * granted) : bytesHere + bytesAfter;
-    }
-
-    private Mono<Void> nextGrant(long wanted) {
-        long bytes = Math.min(maxGrant, Math.max(wanted, allowance.claimHeadroom()));
-        return Mono.create(sink -> store.charge(List.of(new Charge(counter, rule.withCost(bytes))))
-                .thenAcceptAsync(decision -> await(decision.verdicts().get(0), bytes, sink), state.loop()));
-    }
-
-    private void await(Verdict verdict, long bytes, MonoSink<Void> sink) {
-        if (ended) {
-            verdict.undo();
-            return;
-        }
-        allowance.noteUnused(verdict.remaining());
-        wouldHaveWaited |= verdict.isOver();
-        Runnable proceed = () -> {
-            reserved = null;
-            granted += bytes;
-            credit.addAndGet(bytes);
-            sink.success();
-        };
-        // Where the store has no room for the key, the transfer keeps to the rate on its own.
-        long wait = verdict.refuses() ? (long) (bytes / bytesPerMicro()) : verdict.waitMicros();
-        if (wait == 0 || !rule.isEnforced()) {
-            proceed.run();
-        } else {
-            waitedMicros += wait;
-            reserved = verdict;
-            timer = state.loop().schedule(proceed, wait, MICROSECONDS);
-        }
-    }
-
     private void end() {
         ended = true;
-        if (reserved != null) {
-            requireNonNull(timer).cancel(false);
-            reserved.undo();
-        }
-        allowance.leave(credit.getAndSet(0), maxGrant);
+        allowance.giveBack(credit.getAndSet(0), rule);
         LimitWatcher.Result result = waitedMicros > 0 ? LimitWatcher.Result.QUEUED : LimitWatcher.Result.ADMITTED;
         demand.limit()
                 .watcher()
@@ -161,8 +83,86 @@ final class Throttle {
                         waitedMicros);
     }
 
-    private double bytesPerMicro() {
-        RateQuota quota = (RateQuota) rule.quota();
-        return (double) quota.count() / quota.periodMicros();
+    private final class PacedBody extends BodyPump implements Allowance.Waiter {
+        private long bytesLeft;
+        private long wantedBytes;
+        private long waitingSinceNanos;
+        private boolean waiting;
+
+        PacedBody(Flux<? extends DataBuffer> body, long length) {
+            super(body, state);
+            this.bytesLeft = length;
+        }
+
+        @Override
+        protected boolean accepts(FluxSink<DataBuffer> sink) {
+            state.atEnd(this::close);
+            sink.onCancel(this::close);
+            return true;
+        }
+
+        @Override
+        protected void closed() {
+            if (waiting) {
+                allowance.leave(this);
+                stopWaiting(true);
+            }
+        }
+
+        @Override
+        protected @Nullable DataBuffer next() {
+            if (waiting) {
+                return null;
+            }
+            int here = held().readableByteCount();
+            int length = (int) Math.min(here, available(here));
+            if (length == 0 && here > 0) {
+                // Where the length is unknown, grants start small, so that a short body does not hold up others for
+                // bytes that it will not use. They grow fast, since each small one is less than an equal share.
+                wantedBytes = Math.max(here, bytesLeft < 0 ? GROWTH * granted : bytesLeft);
+                waiting = true;
+                waitingSinceNanos = System.nanoTime();
+                allowance.join(this);
+                return null;
+            }
+            credit.addAndGet(-length);
+            bytesLeft -= length;
+            return length == here ? takeHeld() : held().split(held().readPosition() + length);
+        }
+
+        @Override
+        public Rule rule() {
+            return rule;
+        }
+
+        @Override
+        public long wantedBytes() {
+            return wantedBytes;
+        }
+
+        @Override
+        public EventLoop loop() {
+            return state.loop();
+        }
+
+        @Override
+        public void granted(long bytes, Verdict verdict) {
+            if (ended) {
+                allowance.giveBack(bytes, rule);
+                return;
+            }
+            stopWaiting(verdict.waitMicros() > 0);
+            wouldHaveWaited |= verdict.isOver();
+            granted += bytes;
+            credit.addAndGet(bytes);
+            pump();
+        }
+
+        private void stopWaiting(boolean heldBack) {
+            if (waiting && heldBack && rule.isEnforced()) {
+                waitedMicros += NANOSECONDS.toMicros(System.nanoTime() - waitingSinceNanos);
+            }
+            waiting = false;
+        }
     }
 }
