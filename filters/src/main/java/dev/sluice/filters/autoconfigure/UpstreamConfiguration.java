@@ -7,10 +7,13 @@ import dev.sluice.filters.limit.LimitReader;
 import dev.sluice.filters.reply.Replier;
 import dev.sluice.filters.reply.ReplyReader;
 import dev.sluice.filters.upstream.AttemptFilter;
+import dev.sluice.filters.upstream.LoopDetection;
 import dev.sluice.filters.upstream.RequestUrlFilter;
 import dev.sluice.filters.upstream.RouteTimeouts;
+import java.util.Optional;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingClass;
 import org.springframework.cloud.gateway.config.HttpClientProperties;
+import org.springframework.cloud.gateway.filter.WebsocketRoutingFilter;
 import org.springframework.cloud.gateway.filter.factory.FallbackHeadersGatewayFilterFactory;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
@@ -29,8 +32,13 @@ final class UpstreamConfiguration {
     }
 
     @Bean
-    AttemptFilter sluiceAttemptFilter(RouteTimeouts timeouts) {
-        return new AttemptFilter(timeouts);
+    AttemptFilter sluiceAttemptFilter(RouteTimeouts timeouts, Optional<WebsocketRoutingFilter> stockWebSockets) {
+        return new AttemptFilter(timeouts, stockWebSockets.isPresent());
+    }
+
+    @Bean
+    LoopDetection sluiceLoopDetection() {
+        return new LoopDetection();
     }
 
     @Bean

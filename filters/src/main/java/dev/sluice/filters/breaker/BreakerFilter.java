@@ -72,7 +72,8 @@ public final class BreakerFilter implements GatewayFilter {
     }
 
     private Mono<Call> judge(Attempts.@Nullable Result result, @Nullable Throwable error, ServerWebExchange exchange) {
-        // A committed response was a refusal, a WebSocket or some other filter's reply, whatever an upstream said.
+        // A committed response was a refusal, a stock WebSocket or some other filter's reply, whatever an upstream
+        // said.
         if (exchange.getResponse().isCommitted()) {
             return Mono.error(new Uncounted(error));
         }

@@ -5,6 +5,7 @@ import dev.sluice.filters.config.Node;
 import dev.sluice.filters.config.Values;
 import dev.sluice.filters.upstream.RouteTimeouts;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 
 /** A route's metadata, shaped as the stock gateway binds it, with its timeouts checked and in milliseconds. */
@@ -13,9 +14,11 @@ final class Metadata {
 
     static Map<String, Object> read(Args args) {
         Map<String, Object> metadata = entries(args.node());
-        // As on the stock gateway, a negative number turns the response timeout off.
-        args.get(RouteTimeouts.RESPONSE, text -> text.matches("-\\d+") ? -1 : millis(text))
-                .ifPresent(millis -> metadata.put(RouteTimeouts.RESPONSE, millis));
+        for (String name : List.of(RouteTimeouts.RESPONSE, RouteTimeouts.READ)) {
+            // As on the stock gateway, a negative number turns a timeout off.
+            args.get(name, text -> text.matches("-\\d+") ? -1 : millis(text))
+                    .ifPresent(millis -> metadata.put(name, millis));
+        }
         args.get(RouteTimeouts.CONNECT, Metadata::millis)
                 .ifPresent(millis -> metadata.put(RouteTimeouts.CONNECT, millis));
         args.map("cors", RouteCors::read).ifPresent(cors -> metadata.put(RouteCors.METADATA_KEY, cors));

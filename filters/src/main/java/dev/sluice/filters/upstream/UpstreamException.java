@@ -21,7 +21,24 @@ public final class UpstreamException extends Rejection {
             return new UpstreamException(
                     HttpStatus.GATEWAY_TIMEOUT, "The upstream did not accept a connection in time.", cause);
         }
+        if (cause instanceof TimeoutException) {
+            return new UpstreamException(HttpStatus.GATEWAY_TIMEOUT, "The upstream's response stalled.", cause);
+        }
         return new UpstreamException(HttpStatus.BAD_GATEWAY, "The connection to the upstream failed.", cause);
+    }
+
+    /** For a failure that came before any byte of the request was written, whatever its cause. */
+    public static UpstreamException unsent(Throwable cause) {
+        UpstreamException failure = broken(cause);
+        return failure.isBeforeSending() ? failure : broken(new ConnectException(cause.toString()).initCause(cause));
+    }
+
+    /** For a request that finds too many others waiting for a connection. */
+    public static UpstreamException busy(String authority) {
+        return new UpstreamException(
+                HttpStatus.SERVICE_UNAVAILABLE,
+                "Too many requests are waiting for a connection to the upstream.",
+                new ConnectException("too many requests wait for a connection to " + authority));
     }
 
     static UpstreamException late(Duration timeout) {

@@ -1,43 +1,48 @@
 package dev.sluice.app.forward;
 
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
-
 import dev.sluice.filters.request.Loops;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
-import java.time.Duration;
-import java.util.concurrent.Future;
 
-/** The client's channel as a download sees it. A client that takes nothing for too long is disconnected. */
-record ClientOutlet(Channel channel, Duration stallTimeout) implements Download.Outlet {
+/** The client's channel as a download sees it. Confined to the download's loop. */
+final class ClientOutlet implements Download.Outlet {
+    private final Channel channel;
+    private long bytesOnTheirWay;
+
+    ClientOutlet(Channel channel) {
+        this.channel = channel;
+    }
+
     @Override
-    public boolean hasRoom() {
-        return channel.isWritable();
+    public boolean hasRoomAfter(int bytes) {
+        if (channel.eventLoop().inEventLoop()) {
+            DirectMemory.fitWriteBuffer(channel);
+            return channel.isWritable();
+        }
+        // From a fixed pool's loop, the channel knows of these bytes only once its own loop has had a turn.
+        bytesOnTheirWay += bytes;
+        return channel.isWritable() && bytesOnTheirWay < DirectMemory.bufferBytes();
     }
 
     @Override
     public void whenRoom(Runnable task) {
+        bytesOnTheirWay = 0;
         Loops.run(channel.eventLoop(), () -> {
+            DirectMemory.fitWriteBuffer(channel);
             if (channel.isWritable()) {
                 task.run();
             } else if (channel.isActive()) {
-                channel.pipeline()
-                        .addFirst(new Wait(
-                                task,
-                                channel.eventLoop()
-                                        .schedule(() -> channel.close(), stallTimeout.toNanos(), NANOSECONDS)));
+                channel.pipeline().addFirst(new Wait(task));
             }
         });
     }
 
     private static final class Wait extends ChannelInboundHandlerAdapter {
         private final Runnable task;
-        private final Future<?> deadline;
 
-        Wait(Runnable task, Future<?> deadline) {
+        Wait(Runnable task) {
             this.task = task;
-            this.deadline = deadline;
         }
 
         @Override
@@ -47,11 +52,6 @@ record ClientOutlet(Channel channel, Duration stallTimeout) implements Download.
                 context.pipeline().remove(this);
                 task.run();
             }
-        }
-
-        @Override
-        public void handlerRemoved(ChannelHandlerContext context) {
-            deadline.cancel(false);
         }
     }
 }

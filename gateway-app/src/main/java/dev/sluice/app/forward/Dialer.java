@@ -48,8 +48,7 @@ final class Dialer {
 
     Dialer(HttpClient client, HttpClientProperties properties, boolean http2) {
         // An upstream that stops reading an upload may still have sent its answer.
-        this.client =
-                client.option(ChannelOption.AUTO_CLOSE, false).option(ChannelOption.RECVBUF_ALLOCATOR, new ReadSizes());
+        this.client = client.option(ChannelOption.AUTO_CLOSE, false);
         this.properties = properties;
         Supplier<ProxyProvider> proxies = client.configuration().proxyProviderSupplier();
         this.proxy = proxies == null ? null : proxies.get();
@@ -57,18 +56,41 @@ final class Dialer {
         this.tls = SingletonSupplier.of(() -> configured != null ? configured : usualTls(http2));
     }
 
+    /** Cancelling the result closes the connection. */
     Future<Wire> dial(Origin origin, int timeoutMillis, EventLoop loop) {
         Promise<Wire> dialled = loop.newPromise();
+        // Not while the loop works through a batch of epoll events. Netty finds their channels by file descriptor, so a
+        // socket opened now could get the number of one that has just closed, and with it that one's event.
+        loop.execute(() -> {
+            try {
+                connect(origin, timeoutMillis, loop, dialled);
+            } catch (RuntimeException e) {
+                dialled.tryFailure(e);
+            }
+        });
+        return dialled;
+    }
+
+    private void connect(Origin origin, int timeoutMillis, EventLoop loop, Promise<Wire> dialled) {
+        if (dialled.isCancelled()) {
+            return;
+        }
         InetSocketAddress address = origin.address();
         ProxyProvider through = proxy != null && proxy.shouldProxy(address) ? proxy : null;
         ChannelInitializer<Channel> initializer = new ChannelInitializer<>() {
             @Override
             protected void initChannel(Channel channel) {
+                dialled.addListener(done -> {
+                    if (done.isCancelled()) {
+                        channel.close();
+                    }
+                });
+                StrictPause.addTo(channel);
                 if (through != null) {
                     channel.pipeline().addLast(through.newProxyHandler());
                 }
                 if (origin.tls()) {
-                    channel.pipeline().addLast(tlsHandler(channel, address));
+                    channel.pipeline().addLast(tlsHandler(channel, address, origin.webSocket()));
                 }
                 channel.pipeline().addLast(new Handshakes(dialled));
             }
@@ -81,15 +103,17 @@ final class Dialer {
                         initializer,
                         loop)
                 .subscribe(channel -> {}, dialled::tryFailure);
-        return dialled;
     }
 
-    private SslHandler tlsHandler(Channel channel, InetSocketAddress address) {
+    private SslHandler tlsHandler(Channel channel, InetSocketAddress address, boolean http1Only) {
         SslHandler handler =
                 tls.get().getSslContext().newHandler(channel.alloc(), address.getHostString(), address.getPort());
         tls.get().configure(handler);
         SSLParameters parameters = handler.engine().getSSLParameters();
         parameters.setEndpointIdentificationAlgorithm("HTTPS");
+        if (http1Only && parameters.getApplicationProtocols().length > 0) {
+            parameters.setApplicationProtocols(new String[] {ApplicationProtocolNames.HTTP_1_1});
+        }
         handler.engine().setSSLParameters(parameters);
         return handler;
     }
@@ -106,15 +130,16 @@ final class Dialer {
         }
         int maxHeaderBytes = (int) requireNonNull(properties.getMaxHeaderSize()).toBytes();
         if (http2) {
-            return Wire.http2(channel, maxHeaderBytes, properties.isCompression());
+            return Wire.http2(channel, maxHeaderBytes);
         }
-        HttpDecoderConfig decoding =
-                new HttpDecoderConfig().setMaxChunkSize(ReadSizes.LARGE_BYTES).setMaxHeaderSize(maxHeaderBytes);
+        HttpDecoderConfig decoding = new HttpDecoderConfig()
+                .setMaxChunkSize(DirectMemory.LARGEST_BUFFER_BYTES)
+                .setMaxHeaderSize(maxHeaderBytes);
         if (properties.getMaxInitialLineLength() != null) {
             decoding.setMaxInitialLineLength(
                     (int) properties.getMaxInitialLineLength().toBytes());
         }
-        return Wire.http1(channel, decoding, properties.isCompression());
+        return Wire.http1(channel, decoding);
     }
 
     /** Waits until the connection can carry a request, and then makes way for the protocol's handlers. */

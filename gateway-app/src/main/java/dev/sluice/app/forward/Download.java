@@ -1,32 +1,41 @@
 package dev.sluice.app.forward;
 
-import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.sluice.filters.upstream.Bodies;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
+import io.netty.handler.codec.compression.DecompressionException;
 import io.netty.handler.codec.http.EmptyHttpHeaders;
 import io.netty.handler.codec.http.HttpHeaders;
+import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Queue;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.FluxSink;
 
-/** A response's body, between the upstream and the client. It reads no further ahead than a few parts. */
+/** A response's body, between the upstream and the client. It reads only while the client can take more. */
 final class Download {
-    private static final int READ_AHEAD_BYTES = 64 * 1024;
+    /** Decompressed pieces that go out before other connections have their turn. */
+    private static final int PIECES_IN_A_ROW = 64;
 
     private final EventLoop loop;
+    private final Consumer<Throwable> endCall;
     private final Queue<ByteBuf> parts = new ArrayDeque<>(2);
     private @Nullable Channel source;
+    private @Nullable Decompression decompression;
     private @Nullable FluxSink<ByteBuf> reader;
-    private @Nullable Outlet outlet;
+    private Outlet outlet = Outlet.BOTTOMLESS;
     private @Nullable Throwable failure;
     private HttpHeaders trailers = EmptyHttpHeaders.INSTANCE;
     private long bufferedBytes;
+    private boolean decompressedAll;
     private boolean complete;
+    private boolean discarded;
     private boolean awaitingOutlet;
 
     /** The client's side. */
@@ -34,7 +43,7 @@ final class Download {
         /** For a reader that is no client, and takes whatever it asks for. */
         Outlet BOTTOMLESS = new Outlet() {
             @Override
-            public boolean hasRoom() {
+            public boolean hasRoomAfter(int bytes) {
                 return true;
             }
 
@@ -44,18 +53,26 @@ final class Download {
             }
         };
 
-        boolean hasRoom();
+        /** Whether more may follow these bytes, which have just been passed on. */
+        boolean hasRoomAfter(int bytes);
 
         /** Runs the task once, on any thread, when there is room again. */
         void whenRoom(Runnable task);
     }
 
-    Download(EventLoop loop) {
+    /** The consumer is told when the download itself cannot go on. */
+    Download(EventLoop loop, Consumer<Throwable> endCall) {
         this.loop = loop;
+        this.endCall = endCall;
     }
 
-    void readFrom(Channel channel) {
+    /** The channel to pause and resume; null once the body has all been read from it. */
+    void readFrom(@Nullable Channel channel) {
         source = channel;
+    }
+
+    void decompressWith(@Nullable Decompression method) {
+        decompression = method;
     }
 
     void add(ByteBuf part) {
@@ -65,32 +82,38 @@ final class Download {
         }
         parts.add(part);
         bufferedBytes += part.readableBytes();
+        decompressedAll = false;
         drain();
     }
 
     void complete(HttpHeaders trailingHeaders) {
         trailers = trailingHeaders;
         complete = true;
-        source = null;
+        decompressedAll = false;
         drain();
     }
 
     void fail(Throwable cause) {
         failure = cause;
-        source = null;
         discard();
         drain();
     }
 
     void discard() {
+        discarded = true;
+        source = null;
         parts.forEach(ByteBuf::release);
         parts.clear();
+        if (decompression != null) {
+            decompression.close();
+            decompression = null;
+        }
     }
 
     /** The whole body, if it has all arrived and has no trailers. The caller must release it. */
     @Nullable
     ByteBuf takeWhole() {
-        if (!complete || !trailers.isEmpty() || failure != null) {
+        if (!complete || !trailers.isEmpty() || discarded || decompression != null) {
             return null;
         }
         ByteBuf whole = parts.size() == 1 ? parts.remove() : Unpooled.wrappedBuffer(parts.toArray(ByteBuf[]::new));
@@ -103,29 +126,93 @@ final class Download {
     }
 
     Flux<ByteBuf> stream(Outlet client) {
-        return Flux.<ByteBuf>create(sink -> sink.onRequest(wanted -> loop.execute(() -> {
-                    reader = sink;
-                    outlet = client;
-                    drain();
-                })))
-                .doOnDiscard(ByteBuf.class, ByteBuf::release);
+        return Bodies.releasingDiscarded(Flux.create(sink -> sink.onRequest(wanted -> loop.execute(() -> {
+            reader = sink;
+            outlet = client;
+            drain();
+        }))));
     }
 
     private void drain() {
         FluxSink<ByteBuf> sink = reader;
-        if (sink != null) {
-            while (!parts.isEmpty() && sink.requestedFromDownstream() > 0 && outletHasRoom()) {
-                ByteBuf part = parts.remove();
-                bufferedBytes -= part.readableBytes();
-                sink.next(part);
-            }
-            if (failure != null || (complete && parts.isEmpty())) {
+        if (sink != null && !sink.isCancelled()) {
+            passOn(sink);
+            // Unless the end has been signalled meanwhile.
+            if (reader != null && (failure != null || (complete && !discarded && !holdsMore()))) {
                 end(sink);
             }
         }
-        if (source != null && source.config().isAutoRead() != (bufferedBytes < READ_AHEAD_BYTES)) {
-            source.config().setAutoRead(bufferedBytes < READ_AHEAD_BYTES);
+        if (source != null) {
+            pauseOrResume(source);
         }
+    }
+
+    private void passOn(FluxSink<ByteBuf> sink) {
+        for (int count = 1; !awaitingOutlet && sink.requestedFromDownstream() > 0; count++) {
+            ByteBuf part = next();
+            if (part == null) {
+                return;
+            }
+            int bytes = part.readableBytes();
+            sink.next(part);
+            // The server asks for 128 parts at a time, which for a slow client would be megabytes held here.
+            if (!outlet.hasRoomAfter(bytes)) {
+                awaitingOutlet = true;
+                outlet.whenRoom(() -> loop.execute(this::goOn));
+            } else if (decompression != null && count == PIECES_IN_A_ROW) {
+                awaitingOutlet = true;
+                loop.schedule(this::goOn, 0, NANOSECONDS);
+            }
+        }
+    }
+
+    private void goOn() {
+        awaitingOutlet = false;
+        drain();
+    }
+
+    private @Nullable ByteBuf next() {
+        if (decompression == null) {
+            return poll();
+        }
+        try {
+            ByteBuf piece = decompression.next(this::poll, complete);
+            decompressedAll = piece == null;
+            return piece;
+        } catch (DecompressionException e) {
+            giveUp(new IOException("the upstream's compressed body is damaged", e));
+            return null;
+        }
+    }
+
+    private @Nullable ByteBuf poll() {
+        ByteBuf part = parts.poll();
+        if (part != null) {
+            bufferedBytes -= part.readableBytes();
+        }
+        return part;
+    }
+
+    private boolean holdsMore() {
+        return decompression == null ? !parts.isEmpty() : !decompressedAll;
+    }
+
+    /** Until the reader comes it reads a little ahead, so that a small body can be written whole. */
+    private void pauseOrResume(Channel channel) {
+        boolean paused = reader != null
+                ? awaitingOutlet || holdsMore()
+                : bufferedBytes >= DirectMemory.SMALLEST_BUFFER_BYTES
+                        && bufferedBytes >= Math.min(DirectMemory.USUAL_BUFFER_BYTES, DirectMemory.bufferBytes());
+        if (paused && !DirectMemory.mayHold(bufferedBytes)) {
+            giveUp(new IOException("no memory is left to wait for a slow client"));
+        } else if (channel.config().isAutoRead() == paused) {
+            channel.config().setAutoRead(!paused);
+        }
+    }
+
+    private void giveUp(Throwable cause) {
+        endCall.accept(cause);
+        fail(cause);
     }
 
     private void end(FluxSink<ByteBuf> sink) {
@@ -135,21 +222,5 @@ final class Download {
         } else if (!sink.isCancelled()) {
             sink.error(failure);
         }
-    }
-
-    /** The server asks for 128 parts at a time, which for a slow client would be megabytes held here. */
-    private boolean outletHasRoom() {
-        Outlet client = requireNonNull(outlet);
-        if (client.hasRoom()) {
-            return true;
-        }
-        if (!awaitingOutlet) {
-            awaitingOutlet = true;
-            client.whenRoom(() -> loop.execute(() -> {
-                awaitingOutlet = false;
-                drain();
-            }));
-        }
-        return false;
     }
 }

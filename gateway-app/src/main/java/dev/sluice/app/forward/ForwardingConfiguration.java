@@ -3,7 +3,9 @@ package dev.sluice.app.forward;
 import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.upstream.ForwardedHeaders;
 import dev.sluice.filters.upstream.RouteTimeouts;
+import io.netty.channel.ChannelOption;
 import java.util.List;
+import org.springframework.boot.reactor.netty.NettyServerCustomizer;
 import org.springframework.boot.web.server.autoconfigure.ServerProperties;
 import org.springframework.cloud.gateway.config.GatewayProperties;
 import org.springframework.cloud.gateway.config.HttpClientProperties;
@@ -31,6 +33,11 @@ public class ForwardingConfiguration {
         ProxyHeaders headers =
                 new ProxyHeaders(hopByHop.getHeaders(), forwarded, headersFilters, properties.isCompression());
         return new ForwardingFilter(pools, headers, timeouts, settings.maxReplayBytes());
+    }
+
+    @Bean
+    NettyServerCustomizer clientReadSizes() {
+        return server -> server.childOption(ChannelOption.RECVBUF_ALLOCATOR, ReadSizes.ofClients());
     }
 
     @Bean

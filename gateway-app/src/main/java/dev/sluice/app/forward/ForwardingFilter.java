@@ -24,6 +24,7 @@ import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.HttpVersion;
 import java.net.URI;
+import java.util.Map;
 import java.util.Set;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.filter.GlobalFilter;
@@ -80,19 +81,20 @@ final class ForwardingFilter implements GlobalFilter, Ordered {
         });
     }
 
-    private UpstreamCall.Request request(ServerWebExchange exchange, URI url) {
-        Origin origin = Origin.of(url);
+    private UpstreamRequest request(ServerWebExchange exchange, URI url) {
+        Origin origin = Origin.of(url, AttemptFilter.isHandshake(exchange));
         HttpMethod method = HttpMethod.valueOf(exchange.getRequest().getMethod().name());
         boolean hasBody = RequestState.of(exchange).hasBody(exchange.getRequest());
         boolean idempotent = IDEMPOTENT.contains(method);
         HttpHeaders sent = headers.forRequest(exchange, origin, hasBody);
         HttpRequest head;
         Flux<DataBuffer> body = null;
+        Recording recording = hasBody && idempotent ? Recording.of(exchange, maxReplayBytes) : null;
         if (hasBody) {
             head = new DefaultHttpRequest(HttpVersion.HTTP_1_1, method, target(url), sent);
-            body = (idempotent ? Recording.replayable(exchange, maxReplayBytes) : exchange)
-                    .getRequest()
-                    .getBody();
+            body = recording != null
+                    ? recording.output()
+                    : exchange.getRequest().getBody();
         } else {
             if (EXPECTING_BODY.contains(method)) {
                 sent.set(HttpHeaderNames.CONTENT_LENGTH, HttpHeaderValues.ZERO);
@@ -100,10 +102,12 @@ final class ForwardingFilter implements GlobalFilter, Ordered {
             head = new DefaultFullHttpRequest(
                     HttpVersion.HTTP_1_1, method, target(url), Unpooled.EMPTY_BUFFER, sent, EmptyHttpHeaders.INSTANCE);
         }
-        int connectMillis = timeouts.connectMillis(
-                exchange.<Route>getRequiredAttribute(GATEWAY_ROUTE_ATTR).getMetadata());
-        return new UpstreamCall.Request(
-                origin, head, body, connectMillis, () -> idempotent && Recording.canReplay(exchange));
+        int connectMillis = timeouts.connectMillis(metadata(exchange));
+        return new UpstreamRequest(origin, head, body, recording, idempotent, headers.acceptsGzip(), connectMillis);
+    }
+
+    private static Map<String, Object> metadata(ServerWebExchange exchange) {
+        return exchange.<Route>getRequiredAttribute(GATEWAY_ROUTE_ATTR).getMetadata();
     }
 
     private static String target(URI url) {
@@ -124,5 +128,8 @@ final class ForwardingFilter implements GlobalFilter, Ordered {
         if (contentType != null) {
             exchange.getAttributes().put(ORIGINAL_RESPONSE_CONTENT_TYPE_ATTR, contentType);
         }
+        call.limitSilence(() -> call.hasSwitchedProtocols()
+                ? timeouts.readOfWebSocket(metadata(exchange))
+                : timeouts.read(metadata(exchange), contentType));
     }
 }

@@ -4,11 +4,16 @@ import java.net.InetSocketAddress;
 import java.net.URI;
 import reactor.netty.transport.AddressUtils;
 
-/** Where connections go. */
-record Origin(boolean tls, String authority) {
-    static Origin of(URI url) {
+/**
+ * Where connections go.
+ *
+ * @param webSocket whether they are for handshakes, each of which needs an HTTP/1.1 connection of its own
+ */
+record Origin(boolean tls, String authority, boolean webSocket) {
+    static Origin of(URI url, boolean webSocket) {
         String authority = url.getRawAuthority();
-        return new Origin(url.getScheme().length() > "http".length(), authority.substring(authority.indexOf('@') + 1));
+        return new Origin(
+                url.getScheme().length() > "http".length(), authority.substring(authority.indexOf('@') + 1), webSocket);
     }
 
     /** By hand, because URI finds no host in a name with an underscore, which Docker allows. */

@@ -1,25 +1,21 @@
 package dev.sluice.app.forward;
 
-import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.sluice.filters.upstream.UpstreamException;
 import io.netty.channel.ConnectTimeoutException;
 import io.netty.channel.EventLoop;
 import io.netty.util.concurrent.Future;
-import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.Deque;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.config.HttpClientProperties;
-import org.springframework.cloud.gateway.config.HttpClientProperties.Pool.LeasingStrategy;
 import org.springframework.cloud.gateway.config.HttpClientProperties.Pool.PoolType;
 
 /** One event loop's connections to one origin. Confined to that loop, so it needs no locks. */
 final class Pool {
-    /** Below the idle timeouts of most load balancers, which may drop a connection without a word. */
-    private static final Duration USUAL_MAX_IDLE = Duration.ofSeconds(55);
+    /** Requests that may wait for a fixed pool, or twice its size if that is more. */
+    private static final int MAX_WAITING = 1000;
 
     /** A call that needs a connection. */
     interface Borrower {
@@ -27,43 +23,45 @@ final class Pool {
 
         boolean wantsNewConnection();
 
-        /** The borrower must give it back, even if it has lost interest. */
+        /** The borrower must give it back. */
         void lent(Wire wire);
 
-        void broken(Throwable cause);
+        void refused(UpstreamException cause);
     }
 
     private final Origin origin;
     private final EventLoop loop;
     private final Dialer dialer;
     private final HttpClientProperties.Pool settings;
+    private final SurplusHistory history;
     private final int maxLent;
-    private final long maxIdleNanos;
-    private final long maxLifeNanos;
-    private final Deque<Wire> idle = new ArrayDeque<>();
+    private final IdleConnections idle;
     private final Map<Borrower, Future<?>> waiting = new LinkedHashMap<>();
+    private final Map<Borrower, Future<?>> dialling = new HashMap<>();
     private int lent;
 
-    Pool(Origin origin, EventLoop loop, Dialer dialer, HttpClientProperties.Pool settings) {
+    Pool(Origin origin, EventLoop loop, Dialer dialer, HttpClientProperties.Pool settings, SurplusHistory history) {
         this.origin = origin;
         this.loop = loop;
         this.dialer = dialer;
         this.settings = settings;
-        this.maxLent = settings.getType() == PoolType.FIXED ? settings.getMaxConnections() : Integer.MAX_VALUE;
-        this.maxIdleNanos =
-                requireNonNullElse(settings.getMaxIdleTime(), USUAL_MAX_IDLE).toNanos();
-        this.maxLifeNanos = settings.getMaxLifeTime() == null
-                ? Long.MAX_VALUE
-                : settings.getMaxLifeTime().toNanos();
+        this.history = history;
+        this.maxLent = isFixed(origin, settings) ? settings.getMaxConnections() : Integer.MAX_VALUE;
+        this.idle = new IdleConnections(settings, history);
+    }
+
+    /** WebSockets stay outside a fixed pool, since a few would fill it for hours. */
+    static boolean isFixed(Origin origin, HttpClientProperties.Pool settings) {
+        return settings.getType() == PoolType.FIXED && !origin.webSocket();
     }
 
     void borrow(Borrower borrower) {
         if (lent >= maxLent) {
-            waiting.put(borrower, loop.schedule(() -> giveUp(borrower), settings.getAcquireTimeout(), MILLISECONDS));
+            enqueue(borrower);
             return;
         }
         lent++;
-        Wire wire = takeIdle();
+        Wire wire = idle.take(maxLent - lent);
         if (wire != null && !borrower.wantsNewConnection()) {
             borrower.lent(wire);
             return;
@@ -71,41 +69,28 @@ final class Pool {
         if (wire != null) {
             wire.close();
         }
-        Future<Wire> dialled = dialer.dial(origin, borrower.connectTimeoutMillis(), loop);
-        dialled.addListener(done -> {
-            if (done.isSuccess()) {
-                borrower.lent(dialled.getNow());
-            } else {
-                vacate();
-                borrower.broken(done.cause());
-            }
-        });
+        dial(borrower);
+    }
+
+    /** Closes a borrower's connection, and gives it another without a wait behind others. */
+    void replace(Wire wire, Borrower borrower) {
+        wire.close();
+        lent--;
+        borrow(borrower);
     }
 
     void giveBack(Wire wire, boolean reusable) {
-        if (reusable && settings.getType() != PoolType.DISABLED) {
+        if (reusable && wire.isIntact() && settings.getType() != PoolType.DISABLED && !origin.webSocket()) {
             wire.detach();
-            idle.addLast(wire);
+            idle.add(wire);
         } else {
             wire.close();
         }
         vacate();
     }
 
-    void stopWaiting(Borrower borrower) {
-        Future<?> deadline = waiting.remove(borrower);
-        if (deadline != null) {
-            deadline.cancel(false);
-        }
-    }
-
-    /** Closes the connections that are past use. Returns whether the pool is then empty. */
-    boolean evict() {
-        idle.removeIf(this::closeIfUnusable);
-        return lent == 0 && idle.isEmpty();
-    }
-
-    private void vacate() {
+    /** Frees the place of a connection that will not come back. */
+    void vacate() {
         lent--;
         if (!waiting.isEmpty()) {
             Borrower next = waiting.keySet().iterator().next();
@@ -114,26 +99,51 @@ final class Pool {
         }
     }
 
+    /** Also gives up a connection in the making: clients that hang up would else pile them up at a silent upstream. */
+    void stopWaiting(Borrower borrower) {
+        Future<?> awaited = waiting.containsKey(borrower) ? waiting.remove(borrower) : dialling.remove(borrower);
+        if (awaited != null) {
+            awaited.cancel(false);
+        }
+    }
+
+    void noteLateSurplus() {
+        history.noteLateSurplus();
+    }
+
+    /** Closes the connections that are past use. Returns whether the pool is then empty. */
+    boolean evict() {
+        return idle.evict() && lent == 0;
+    }
+
+    private void enqueue(Borrower borrower) {
+        if (waiting.size() >= Math.max(MAX_WAITING, 2L * maxLent)) {
+            borrower.refused(UpstreamException.busy(origin.authority()));
+        } else {
+            waiting.put(borrower, loop.schedule(() -> giveUp(borrower), settings.getAcquireTimeout(), MILLISECONDS));
+        }
+    }
+
+    private void dial(Borrower borrower) {
+        Future<Wire> dialled = dialer.dial(origin, borrower.connectTimeoutMillis(), loop);
+        dialling.put(borrower, dialled);
+        dialled.addListener(done -> {
+            dialling.remove(borrower);
+            if (done.isSuccess()) {
+                dialled.getNow().onLateSurplus(this::noteLateSurplus);
+                borrower.lent(dialled.getNow());
+                return;
+            }
+            vacate();
+            if (!done.isCancelled()) {
+                borrower.refused(UpstreamException.unsent(done.cause()));
+            }
+        });
+    }
+
     private void giveUp(Borrower borrower) {
         waiting.remove(borrower);
-        borrower.broken(new ConnectTimeoutException("no connection to " + origin.authority() + " came free in time"));
-    }
-
-    private @Nullable Wire takeIdle() {
-        while (!idle.isEmpty()) {
-            Wire wire = settings.getLeasingStrategy() == LeasingStrategy.FIFO ? idle.removeFirst() : idle.removeLast();
-            if (!closeIfUnusable(wire)) {
-                return wire;
-            }
-        }
-        return null;
-    }
-
-    private boolean closeIfUnusable(Wire wire) {
-        boolean unusable = !wire.isUsable(maxIdleNanos, maxLifeNanos);
-        if (unusable) {
-            wire.close();
-        }
-        return unusable;
+        borrower.refused(UpstreamException.unsent(
+                new ConnectTimeoutException("no connection to " + origin.authority() + " came free in time")));
     }
 }

@@ -1,7 +1,10 @@
 package dev.sluice.app.forward;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.LoadingCache;
 import io.netty.channel.EventLoop;
 import io.netty.util.concurrent.FastThreadLocal;
 import java.time.Duration;
@@ -18,6 +21,8 @@ final class Pools {
     private final HttpClientProperties.Pool settings;
     private final FastThreadLocal<Map<Origin, Pool>> pools = new FastThreadLocal<>();
     private final Map<Origin, EventLoop> owners = new ConcurrentHashMap<>();
+    private final LoadingCache<Origin, SurplusHistory> histories =
+            Caffeine.newBuilder().weakValues().executor(Runnable::run).build(SurplusHistory::new);
 
     Pools(Dialer dialer, HttpClientProperties.Pool settings) {
         this.dialer = dialer;
@@ -26,9 +31,7 @@ final class Pools {
 
     /** The loop that makes the call. A fixed pool lives on one loop, so that its size holds for the whole node. */
     EventLoop loopFor(Origin origin, EventLoop requestLoop) {
-        return settings.getType() == HttpClientProperties.Pool.PoolType.FIXED
-                ? owners.computeIfAbsent(origin, first -> requestLoop)
-                : requestLoop;
+        return Pool.isFixed(origin, settings) ? owners.computeIfAbsent(origin, first -> requestLoop) : requestLoop;
     }
 
     /** Call it on the given loop. */
@@ -40,7 +43,7 @@ final class Pools {
         }
         Pool pool = own.get(origin);
         if (pool == null) {
-            pool = new Pool(origin, loop, dialer, settings);
+            pool = new Pool(origin, loop, dialer, settings, requireNonNull(histories.get(origin)));
             own.put(origin, pool);
         }
         return pool;

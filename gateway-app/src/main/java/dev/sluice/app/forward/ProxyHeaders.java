@@ -6,6 +6,7 @@ import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.P
 import dev.sluice.filters.request.Rejection;
 import dev.sluice.filters.request.RequestState;
 import dev.sluice.filters.upstream.ForwardedHeaders;
+import dev.sluice.filters.upstream.LoopDetection;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
 import io.netty.handler.codec.http.DefaultHttpHeadersFactory;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.springframework.cloud.gateway.filter.headers.GRPCRequestHeadersFilter;
 import org.springframework.cloud.gateway.filter.headers.GRPCResponseHeadersFilter;
 import org.springframework.cloud.gateway.filter.headers.HttpHeadersFilter;
@@ -37,7 +39,10 @@ final class ProxyHeaders {
             TransferEncodingNormalizationHeadersFilter.class,
             GRPCRequestHeadersFilter.class,
             GRPCResponseHeadersFilter.class,
-            ForwardedHeaders.class);
+            ForwardedHeaders.class,
+            LoopDetection.class);
+
+    private static final Pattern LENGTH = Pattern.compile("[1-9]\\d{0,17}");
 
     /** Used as a set, because it looks names up in any case without copying them. */
     private final HttpHeaders hopByHop = new DefaultHttpHeaders();
@@ -60,10 +65,15 @@ final class ProxyHeaders {
         this.acceptGzip = acceptGzip;
     }
 
+    boolean acceptsGzip() {
+        return acceptGzip;
+    }
+
     HttpHeaders forRequest(ServerWebExchange exchange, Origin origin, boolean hasBody) {
         HttpHeaders received = received(exchange);
         HttpHeaders headers = DefaultHttpHeadersFactory.headersFactory().newHeaders();
-        copyEndToEnd(received, headers);
+        // The headers that the client named in Connection went at the edge, before any filter could set its own.
+        copyEndToEnd(received, headers, List.of());
         // The gateway itself tells the client to go on.
         headers.remove(HttpHeaderNames.EXPECT);
         String host = exchange.getAttributeOrDefault(PRESERVE_HOST_HEADER_ATTRIBUTE, false)
@@ -71,9 +81,11 @@ final class ProxyHeaders {
                 : null;
         headers.set(HttpHeaderNames.HOST, requireNonNullElse(host, origin.hostHeader()));
         forwarded.addTo(headers, exchange);
-        if (hasBody
-                && (received.contains(HttpHeaderNames.TRANSFER_ENCODING)
-                        || !headers.contains(HttpHeaderNames.CONTENT_LENGTH))) {
+        markPass(headers);
+        if (origin.webSocket()) {
+            headers.set(HttpHeaderNames.CONNECTION, "Upgrade").set(HttpHeaderNames.UPGRADE, HttpHeaderValues.WEBSOCKET);
+        }
+        if (hasBody && (received.contains(HttpHeaderNames.TRANSFER_ENCODING) || !statesOneLength(headers))) {
             headers.remove(HttpHeaderNames.CONTENT_LENGTH)
                     .add(HttpHeaderNames.TRANSFER_ENCODING, HttpHeaderValues.CHUNKED);
         }
@@ -89,7 +101,20 @@ final class ProxyHeaders {
 
     void copyResponse(HttpHeaders upstream, ServerWebExchange exchange, HttpHeaders response) {
         upstream.remove(HttpConversionUtil.ExtensionHeaderNames.STREAM_ID.text());
-        copyEndToEnd(filtered(upstream, exchange, HttpHeadersFilter.Type.RESPONSE), response);
+        HttpHeaders from = filtered(upstream, exchange, HttpHeadersFilter.Type.RESPONSE);
+        copyEndToEnd(from, response, namedInConnection(from));
+    }
+
+    private static void markPass(HttpHeaders headers) {
+        List<String> earlier =
+                headers.contains(LoopDetection.HEADER) ? headers.getAll(LoopDetection.HEADER) : List.of();
+        headers.set(LoopDetection.HEADER, LoopDetection.marked(earlier));
+    }
+
+    /** A filter may have added a second length, or set one that is no length of a body. */
+    private static boolean statesOneLength(HttpHeaders headers) {
+        List<String> lengths = headers.getAll(HttpHeaderNames.CONTENT_LENGTH);
+        return lengths.size() == 1 && LENGTH.matcher(lengths.get(0)).matches();
     }
 
     /** The server's own headers, unless a filter has replaced them. */
@@ -103,13 +128,17 @@ final class ProxyHeaders {
                 : toNetty(request.getHeaders());
     }
 
-    private void copyEndToEnd(HttpHeaders from, HttpHeaders to) {
-        List<String> named = List.of();
-        if (from.contains(HttpHeaderNames.CONNECTION)
-                && !"keep-alive".equalsIgnoreCase(String.join(",", from.getAll(HttpHeaderNames.CONNECTION)))) {
-            named = List.of(StringUtils.tokenizeToStringArray(
-                    String.join(",", from.getAll(HttpHeaderNames.CONNECTION)).toLowerCase(Locale.ROOT), ","));
+    private static List<String> namedInConnection(HttpHeaders headers) {
+        if (!headers.contains(HttpHeaderNames.CONNECTION)) {
+            return List.of();
         }
+        String names = String.join(",", headers.getAll(HttpHeaderNames.CONNECTION));
+        return "keep-alive".equalsIgnoreCase(names)
+                ? List.of()
+                : List.of(StringUtils.tokenizeToStringArray(names.toLowerCase(Locale.ROOT), ","));
+    }
+
+    private void copyEndToEnd(HttpHeaders from, HttpHeaders to, List<String> named) {
         for (Iterator<Map.Entry<CharSequence, CharSequence>> all = from.iteratorCharSequence(); all.hasNext(); ) {
             Map.Entry<CharSequence, CharSequence> header = all.next();
             CharSequence name = header.getKey();

@@ -2,27 +2,44 @@ package dev.sluice.app.forward;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
-import io.netty.buffer.ByteBufAllocatorMetric;
-import io.netty.buffer.ByteBufAllocatorMetricProvider;
 import io.netty.channel.AdaptiveRecvByteBufAllocator;
+import io.netty.channel.ChannelConfig;
 import io.netty.util.UncheckedBooleanSupplier;
-import io.netty.util.internal.PlatformDependent;
+import org.jspecify.annotations.Nullable;
 
 /**
- * How much is read from an upstream at once. Large reads halve the cost of a large download, but a slow client keeps
- * what was read for it in memory, so they are made only while buffers take little of that.
+ * How much is read from a socket at once: as much as comes, up to what {@link DirectMemory} allows. Once the peer has
+ * closed, Netty on epoll reads all that the kernel holds, paused or not, so a gate is asked before each read.
  */
 final class ReadSizes extends AdaptiveRecvByteBufAllocator {
-    static final int LARGE_BYTES = 256 * 1024;
-
-    private static final ByteBufAllocatorMetric BUFFERS =
-            ((ByteBufAllocatorMetricProvider) ByteBufAllocator.DEFAULT).metric();
-    private static final long LITTLE_MEMORY_BYTES = PlatformDependent.maxDirectMemory() / 8;
     private static final int READS_IN_A_ROW = 16;
 
-    ReadSizes() {
-        super(DEFAULT_MINIMUM, DEFAULT_INITIAL, LARGE_BYTES);
+    enum Read {
+        ALLOWED,
+        /** Reads nothing, as if nothing had arrived. */
+        DECLINED,
+        /** Reads nothing, as if the stream had ended. */
+        ENDED
+    }
+
+    interface Gate {
+        /** The first of a row is what an event asked for. On a paused channel, others follow only after a close. */
+        Read before(boolean paused, boolean firstOfRow);
+    }
+
+    private final Gate gate;
+
+    ReadSizes(int largestBytes, Gate gate) {
+        super(DEFAULT_MINIMUM, DEFAULT_INITIAL, largestBytes);
         maxMessagesPerRead(READS_IN_A_ROW);
+        this.gate = gate;
+    }
+
+    /** What a client has left unread when it hangs up is dropped if memory is tight. Its request is over anyway. */
+    static ReadSizes ofClients() {
+        return new ReadSizes(
+                DirectMemory.USUAL_BUFFER_BYTES,
+                (paused, firstOfRow) -> paused && !firstOfRow && DirectMemory.isTight() ? Read.ENDED : Read.ALLOWED);
     }
 
     @Override
@@ -31,8 +48,11 @@ final class ReadSizes extends AdaptiveRecvByteBufAllocator {
         return new Capped((ExtendedHandle) super.newHandle());
     }
 
-    private static final class Capped extends DelegatingHandle implements ExtendedHandle {
+    private final class Capped extends DelegatingHandle implements ExtendedHandle {
         private final ExtendedHandle adaptive;
+        private @Nullable ChannelConfig channel;
+        private Read read = Read.ALLOWED;
+        private boolean firstOfRow;
 
         Capped(ExtendedHandle adaptive) {
             super(adaptive);
@@ -40,9 +60,32 @@ final class ReadSizes extends AdaptiveRecvByteBufAllocator {
         }
 
         @Override
+        public void reset(ChannelConfig config) {
+            channel = config;
+            firstOfRow = true;
+            super.reset(config);
+        }
+
+        @Override
         public ByteBuf allocate(ByteBufAllocator allocator) {
-            boolean capped = guess() > DEFAULT_MAXIMUM && BUFFERS.usedDirectMemory() > LITTLE_MEMORY_BYTES;
-            return allocator.ioBuffer(capped ? DEFAULT_MAXIMUM : guess());
+            read = gate.before(channel != null && !channel.isAutoRead(), firstOfRow);
+            firstOfRow = false;
+            if (read != Read.ALLOWED) {
+                return allocator.ioBuffer(0, 0);
+            }
+            int guess = guess();
+            return allocator.ioBuffer(
+                    guess <= DirectMemory.SMALLEST_BUFFER_BYTES ? guess : Math.min(guess, DirectMemory.bufferBytes()));
+        }
+
+        @Override
+        public void lastBytesRead(int bytes) {
+            super.lastBytesRead(
+                    switch (read) {
+                        case ALLOWED -> bytes;
+                        case DECLINED -> 0;
+                        case ENDED -> -1;
+                    });
         }
 
         @Override

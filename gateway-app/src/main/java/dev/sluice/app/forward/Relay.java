@@ -4,7 +4,6 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
-import io.netty.handler.codec.http.HttpContentDecompressor;
 import io.netty.handler.codec.http.HttpObject;
 import io.netty.util.ReferenceCountUtil;
 import java.io.IOException;
@@ -27,15 +26,16 @@ final class Relay extends ChannelInboundHandlerAdapter {
         void broken(Throwable cause);
     }
 
+    private final Runnable onSurplus;
     private @Nullable Listener call;
 
-    static Relay addTo(Channel channel, boolean decompress) {
-        if (decompress) {
-            channel.pipeline().addLast(new HttpContentDecompressor(0));
-        }
-        Relay relay = new Relay();
-        channel.pipeline().addLast(relay);
-        return relay;
+    /** The task runs when something arrives that no request has asked for. */
+    Relay(Runnable onSurplus) {
+        this.onSurplus = onSurplus;
+    }
+
+    static IOException closedEarly() {
+        return new IOException("the upstream closed the connection early");
     }
 
     void attach(Listener listener, Channel channel) {
@@ -54,6 +54,7 @@ final class Relay extends ChannelInboundHandlerAdapter {
         } else {
             // Bytes that nobody asked for must not be taken for the next caller's response.
             ReferenceCountUtil.release(message);
+            onSurplus.run();
             context.close();
         }
     }
@@ -75,7 +76,7 @@ final class Relay extends ChannelInboundHandlerAdapter {
     @Override
     public void channelInactive(ChannelHandlerContext context) {
         if (call != null) {
-            call.broken(new IOException("the upstream closed the connection early"));
+            call.broken(closedEarly());
         }
     }
 

@@ -50,6 +50,10 @@ final class ResponseWriter implements GlobalFilter, Ordered {
             return Mono.empty();
         }
         ServerHttpResponse response = exchange.getResponse();
+        if (answer.call().hasSwitchedProtocols()) {
+            return WebSocketTunnel.open(answer.call(), response, stallTimeout);
+        }
+        answer.removeWrongLength();
         NettyDataBufferFactory buffers = (NettyDataBufferFactory) response.bufferFactory();
         Download download = answer.call().download();
         // A filter may have moved the request to another thread, from which the download can only be streamed.
@@ -61,10 +65,9 @@ final class ResponseWriter implements GlobalFilter, Ordered {
         }
         Flux<DataBuffer> body =
                 stream(download, response).onErrorMap(UpstreamException::broken).map(buffers::wrap);
-        // The empty first group sends the headers without waiting for an event.
-        Mono<Void> written = isStreaming(response)
-                ? response.writeAndFlushWith(body.map(Flux::just).startWith(List.of(Flux.empty())))
-                : response.writeWith(body);
+        // This sends the headers without waiting for an event. One group, since the server would ask for 32 ahead.
+        Mono<Void> written =
+                isStreaming(response) ? response.writeAndFlushWith(Mono.just(body)) : response.writeWith(body);
         return written.onErrorResume(error -> takeBack(exchange, error));
     }
 
@@ -74,7 +77,7 @@ final class ResponseWriter implements GlobalFilter, Ordered {
             return download.stream(Download.Outlet.BOTTOMLESS);
         }
         Channel client = ((Connection) server).channel();
-        return download.stream(new ClientOutlet(client, stallTimeout))
+        return download.stream(new ClientOutlet(client))
                 .doOnComplete(() -> server.trailerHeaders(trailers -> trailers.add(download.trailers())));
     }
 

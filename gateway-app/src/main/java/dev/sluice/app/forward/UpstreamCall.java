@@ -3,57 +3,54 @@ package dev.sluice.app.forward;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.filters.request.Loops;
+import dev.sluice.filters.upstream.ReadTimeout;
+import dev.sluice.filters.upstream.UpstreamException;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
+import io.netty.handler.codec.PrematureChannelClosureException;
+import io.netty.handler.codec.TooLongFrameException;
 import io.netty.handler.codec.http.HttpContent;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaderValues;
+import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpObject;
-import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponse;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpStatusClass;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.util.ReferenceCountUtil;
 import io.netty.util.concurrent.Future;
 import java.io.IOException;
-import java.util.function.BooleanSupplier;
+import java.time.Duration;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.springframework.core.io.buffer.DataBuffer;
-import reactor.core.publisher.Flux;
 import reactor.core.publisher.MonoSink;
 
-/** One request to an upstream, and its response. Apart from {@link #abort}, it is confined to its loop. */
+/** One request to an upstream, and its response. Confined to its loop, except where a method moves there itself. */
 final class UpstreamCall implements Pool.Borrower, Relay.Listener {
-    /**
-     * What to send.
-     *
-     * @param body null for a request without one
-     * @param repeatable whether it is safe, and still possible, to send it a second time
-     */
-    record Request(
-            Origin origin,
-            HttpRequest head,
-            @Nullable Flux<DataBuffer> body,
-            int connectTimeoutMillis,
-            BooleanSupplier repeatable) {}
-
-    private final Request request;
+    private final UpstreamRequest request;
     private final Pools pools;
     private final EventLoop loop;
     private final Download download;
     private @Nullable MonoSink<Void> caller;
     private @Nullable Pool pool;
     private @Nullable Wire wire;
+    private @Nullable Channel channel;
     private @Nullable Upload upload;
     private @Nullable HttpResponse response;
+    private @Nullable HttpHeaders trailers;
+    private @Nullable ReadTimeout readTimeout;
+    private boolean sent;
     private boolean heardAnything;
     private boolean resending;
     private boolean over;
 
-    UpstreamCall(Request request, Pools pools, EventLoop requestLoop) {
+    UpstreamCall(UpstreamRequest request, Pools pools, EventLoop requestLoop) {
         this.request = request;
         this.pools = pools;
         this.loop = pools.loopFor(request.origin(), requestLoop);
-        this.download = new Download(loop);
+        this.download = new Download(loop, this::fail);
     }
 
     /** Succeeds once the headers are in, together with as much of the body as came with them. */
@@ -72,12 +69,42 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
         return loop;
     }
 
+    UpstreamRequest request() {
+        return request;
+    }
+
     HttpResponse response() {
         return requireNonNull(response);
     }
 
     Download download() {
         return download;
+    }
+
+    boolean hasSwitchedProtocols() {
+        return response != null && response.status().equals(HttpResponseStatus.SWITCHING_PROTOCOLS);
+    }
+
+    /** After a 101, ends the call and leaves its connection to the caller. Null if that has closed meanwhile. */
+    @Nullable
+    Wire takeConnection() {
+        Wire taken = wire;
+        if (taken != null) {
+            over = true;
+            wire = null;
+            requireNonNull(pool).vacate();
+        }
+        return taken;
+    }
+
+    /** Limits the silence in what is still to come of the response. */
+    void limitSilence(Supplier<Duration> timeout) {
+        Loops.run(loop, () -> {
+            if (!over) {
+                readTimeout = new ReadTimeout(timeout.get());
+                requireNonNull(channel).pipeline().addFirst(readTimeout);
+            }
+        });
     }
 
     void abort() {
@@ -99,51 +126,65 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
 
     @Override
     public void lent(Wire lent) {
-        if (over) {
-            requireNonNull(pool).giveBack(lent, true);
-        } else {
-            wire = lent;
-            lent.attach(this);
-        }
+        wire = lent;
+        lent.attach(this);
     }
 
     @Override
-    public void connected(Channel channel) {
-        download.readFrom(channel);
-        if (request.body() == null) {
-            channel.writeAndFlush(request.head()).addListener(this::checkHeadWritten);
-        } else {
-            channel.write(request.head()).addListener(this::checkHeadWritten);
-            upload = new Upload(channel, this::fail);
-            upload.start(request.body());
+    public void refused(UpstreamException cause) {
+        fail(resending ? UpstreamException.broken(new IOException(cause.getCause())) : cause);
+    }
+
+    @Override
+    public void connected(Channel opened) {
+        Wire used = wire;
+        if (used == null) {
+            return;
         }
+        channel = opened;
+        if (!used.isReused() || (request.idempotent() && request.body() == null)) {
+            send(used, opened);
+            return;
+        }
+        // The loop may already hold the news that this connection has closed, and this request may get only one try.
+        loop.execute(() -> {
+            if (used.equals(wire)) {
+                send(used, opened);
+            }
+        });
     }
 
     @Override
     public void received(HttpObject message) {
-        heardAnything = true;
         if (over || message.decoderResult().isFailure()) {
             ReferenceCountUtil.release(message);
-            fail(new IOException(
-                    "the upstream's response is not valid HTTP",
-                    message.decoderResult().cause()));
+            reject(message.decoderResult().cause());
             return;
         }
-        if (message instanceof HttpResponse head && head.status().codeClass() != HttpStatusClass.INFORMATIONAL) {
-            response = head;
+        if (!heardAnything) {
+            heardAnything = true;
+            request.stopRecording();
+        }
+        if (message instanceof HttpResponse head) {
+            begin(head);
         }
         if (message instanceof HttpContent content) {
             download.add(content.content());
         }
-        if (message instanceof LastHttpContent last && response != null && !over) {
-            finish(HttpUtil.isKeepAlive(response) && (upload == null || upload.isComplete()));
-            download.complete(last.trailingHeaders());
-            caughtUp();
+        if (message instanceof LastHttpContent last && response != null && !hasSwitchedProtocols() && !over) {
+            // The call ends only when nothing more can be read, so that surplus bytes show before the next one begins.
+            trailers = last.trailingHeaders();
+            download.readFrom(null);
+            requireNonNull(channel).config().setAutoRead(true);
         }
     }
 
     @Override
     public void caughtUp() {
+        if (trailers != null && !over) {
+            finish(HttpUtil.isKeepAlive(response()) && (upload == null || upload.isComplete()));
+            download.complete(trailers);
+        }
         MonoSink<Void> sink = caller;
         if (sink != null && response != null) {
             caller = null;
@@ -160,19 +201,72 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
 
     @Override
     public void broken(Throwable cause) {
-        // The upstream may have closed an idle connection just as it was taken from the pool.
-        if (!over
-                && wire != null
-                && wire.isReused()
-                && !heardAnything
-                && !resending
-                && request.repeatable().getAsBoolean()) {
-            resending = true;
-            hangUp(false);
-            requireNonNull(pool).borrow(this);
+        Wire used = wire;
+        if (trailers != null) {
+            caughtUp();
+        } else if (used != null && used.isReused() && !heardAnything && (!sent || request.isRepeatable())) {
+            // The upstream has closed an idle connection just as it was taken from the pool.
+            resending = sent;
+            sent = false;
+            leaveConnection();
+            requireNonNull(pool).replace(used, this);
         } else {
-            fail(cause);
+            fail(sent || resending ? cause : UpstreamException.unsent(cause));
         }
+    }
+
+    private void send(Wire used, Channel opened) {
+        if (!used.isIntact()) {
+            broken(Relay.closedEarly());
+            return;
+        }
+        sent = true;
+        used.awaitResponse(request.head().method());
+        download.readFrom(opened);
+        if (request.body() == null) {
+            opened.writeAndFlush(request.head()).addListener(this::checkHeadWritten);
+            return;
+        }
+        upload = new Upload(opened, HttpUtil.getContentLength(request.head(), -1L), this::fail);
+        Upload started = upload;
+        opened.write(request.head()).addListener(this::checkHeadWritten);
+        started.start(request.body());
+        if (!used.isReused()) {
+            request.stopRecording();
+        }
+    }
+
+    private void begin(HttpResponse head) {
+        if (head.status().equals(HttpResponseStatus.SWITCHING_PROTOCOLS)) {
+            if (request.origin().webSocket()
+                    && head.headers().contains(HttpHeaderNames.UPGRADE, HttpHeaderValues.WEBSOCKET, true)) {
+                response = head;
+                requireNonNull(channel).config().setAutoRead(false);
+            } else {
+                fail(new IOException("the upstream switched to a protocol that was not asked for"));
+            }
+        } else if (head.status().codeClass() != HttpStatusClass.INFORMATIONAL) {
+            response = head;
+            if (!requireNonNull(wire).isReused()) {
+                wire.noteKeepAlive(head.headers());
+            }
+            if (request.decompress()) {
+                download.decompressWith(Decompression.start(head));
+            }
+        }
+    }
+
+    /** On a used connection, a response that does not parse may begin with the surplus of the one before. */
+    private void reject(@Nullable Throwable cause) {
+        IOException invalid = new IOException("the upstream's response is not valid HTTP: " + cause, cause);
+        if (cause instanceof TooLongFrameException) {
+            fail(invalid);
+            return;
+        }
+        if (wire != null && wire.isReused() && !heardAnything && !(cause instanceof PrematureChannelClosureException)) {
+            requireNonNull(pool).noteLateSurplus();
+        }
+        broken(invalid);
     }
 
     /** A failed connection reports itself by closing, after any answer that it still holds has been read. */
@@ -196,23 +290,27 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
     }
 
     private void finish(boolean reusable) {
-        if (!over) {
-            over = true;
-            if (pool != null && wire == null) {
-                pool.stopWaiting(this);
-            }
-            hangUp(reusable);
+        if (over) {
+            return;
+        }
+        over = true;
+        Wire used = wire;
+        leaveConnection();
+        request.closeRecording();
+        if (used != null) {
+            requireNonNull(pool).giveBack(used, reusable);
+        } else if (pool != null) {
+            pool.stopWaiting(this);
         }
     }
 
-    private void hangUp(boolean reusable) {
-        if (upload != null) {
-            upload.dispose();
-        }
-        Wire used = wire;
+    private void leaveConnection() {
         wire = null;
-        if (used != null) {
-            requireNonNull(pool).giveBack(used, reusable);
+        if (upload != null) {
+            upload.stop();
+        }
+        if (readTimeout != null && requireNonNull(channel).pipeline().context(readTimeout) != null) {
+            channel.pipeline().remove(readTimeout);
         }
     }
 }

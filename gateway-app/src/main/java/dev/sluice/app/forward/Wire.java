@@ -1,10 +1,17 @@
 package dev.sluice.app.forward;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelOption;
 import io.netty.channel.SimpleChannelInboundHandler;
-import io.netty.handler.codec.http.HttpClientCodec;
 import io.netty.handler.codec.http.HttpDecoderConfig;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpMethod;
+import io.netty.handler.codec.http.HttpRequestEncoder;
 import io.netty.handler.codec.http2.Http2FrameCodecBuilder;
 import io.netty.handler.codec.http2.Http2GoAwayFrame;
 import io.netty.handler.codec.http2.Http2MultiplexHandler;
@@ -12,33 +19,39 @@ import io.netty.handler.codec.http2.Http2Settings;
 import io.netty.handler.codec.http2.Http2StreamChannel;
 import io.netty.handler.codec.http2.Http2StreamChannelBootstrap;
 import io.netty.handler.codec.http2.Http2StreamFrameToHttpObjectCodec;
-import io.netty.util.AttributeKey;
 import io.netty.util.concurrent.Future;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** One connection to an upstream. It carries one call at a time: over HTTP/2, as a stream of its own. */
 final class Wire {
-    private static final AttributeKey<Boolean> GOING_AWAY = AttributeKey.valueOf(Wire.class, "goingAway");
+    private static final Pattern KEEP_ALIVE_TIMEOUT = Pattern.compile("(?i)\\btimeout=(\\d{1,6})\\b");
 
     private final Channel connection;
-    private final @Nullable Relay http1Relay;
-    private final boolean decompress;
+    private final @Nullable ResponseDecoder decoder;
     private final long openedNanos = System.nanoTime();
+    private Relay relay = new Relay(this::noteSurplus);
+    private Runnable onLateSurplus = () -> {};
     private long idleSinceNanos = openedNanos;
+    private long promisedIdleNanos = Long.MAX_VALUE;
+    private boolean idle;
     private boolean reused;
+    private boolean retired;
 
-    private Wire(Channel connection, @Nullable Relay http1Relay, boolean decompress) {
+    private Wire(Channel connection, @Nullable ResponseDecoder decoder) {
         this.connection = connection;
-        this.http1Relay = http1Relay;
-        this.decompress = decompress;
+        this.decoder = decoder;
     }
 
-    static Wire http1(Channel connection, HttpDecoderConfig decoding, boolean decompress) {
-        connection.pipeline().addLast(new HttpClientCodec(decoding, false, false));
-        return new Wire(connection, Relay.addTo(connection, decompress), decompress);
+    static Wire http1(Channel connection, HttpDecoderConfig decoding) {
+        Wire wire = new Wire(connection, new ResponseDecoder(decoding));
+        connection.pipeline().addLast(new HttpRequestEncoder(), wire.decoder, wire.relay);
+        return wire;
     }
 
-    static Wire http2(Channel connection, int maxHeaderBytes, boolean decompress) {
+    static Wire http2(Channel connection, int maxHeaderBytes) {
+        Wire wire = new Wire(connection, null);
         Http2Settings settings =
                 Http2Settings.defaultSettings().pushEnabled(false).maxHeaderListSize(maxHeaderBytes);
         connection
@@ -46,14 +59,13 @@ final class Wire {
                 .addLast(
                         Http2FrameCodecBuilder.forClient()
                                 .initialSettings(settings)
+                                .gracefulShutdownTimeoutMillis(0)
                                 .build(),
-                        new Http2MultiplexHandler(new Relay()),
+                        new Http2MultiplexHandler(new Relay(() -> {})),
                         new SimpleChannelInboundHandler<Object>() {
                             @Override
                             protected void channelRead0(ChannelHandlerContext context, Object frame) {
-                                if (frame instanceof Http2GoAwayFrame) {
-                                    context.channel().attr(GOING_AWAY).set(true);
-                                }
+                                wire.retired |= frame instanceof Http2GoAwayFrame;
                             }
 
                             @Override
@@ -61,53 +73,113 @@ final class Wire {
                                 context.close();
                             }
                         });
-        return new Wire(connection, null, decompress);
+        return wire;
     }
 
     /** Gives the call a channel to speak HTTP objects on. */
     void attach(Relay.Listener call) {
-        if (http1Relay != null) {
-            http1Relay.attach(call, connection);
+        if (decoder != null) {
+            relay.attach(call, connection);
             return;
         }
+        Relay ofStream = new Relay(() -> {});
+        relay = ofStream;
         Future<Http2StreamChannel> opening = new Http2StreamChannelBootstrap(connection)
                 .handler(new Http2StreamFrameToHttpObjectCodec(false))
                 .open();
         opening.addListener(opened -> {
             if (opened.isSuccess()) {
-                Relay.addTo(opening.getNow(), decompress).attach(call, opening.getNow());
+                opening.getNow().pipeline().addLast(ofStream);
+                ofStream.attach(call, opening.getNow());
             } else {
                 call.broken(opened.cause());
             }
         });
     }
 
+    /** Call it as the request is written. Whatever came earlier is no answer to it. */
+    void awaitResponse(HttpMethod method) {
+        idle = false;
+        if (decoder != null) {
+            decoder.await(method);
+        }
+    }
+
+    /** Leaves the connection a second before the upstream says that it will close it, so that no request meets that. */
+    void noteKeepAlive(HttpHeaders response) {
+        Matcher timeout = KEEP_ALIVE_TIMEOUT.matcher(response.get("Keep-Alive", ""));
+        if (timeout.find()) {
+            long nanos = SECONDS.toNanos(Long.parseLong(timeout.group(1)));
+            promisedIdleNanos = Math.max(nanos / 2, nanos - SECONDS.toNanos(1));
+        }
+    }
+
+    /** The task runs if bytes arrive soon after a response, but too late to be noticed with it. */
+    void onLateSurplus(Runnable task) {
+        onLateSurplus = task;
+    }
+
     /** Ends the call that was attached. */
     void detach() {
-        if (http1Relay != null) {
-            http1Relay.detach();
-            connection.config().setAutoRead(true);
-        }
+        relay.detach();
+        connection.config().setAutoRead(true);
+        idle = true;
         reused = true;
         idleSinceNanos = System.nanoTime();
+    }
+
+    /** After a 101, hands the connection to a handler of plain bytes, with those that have already come. */
+    void switchTo(ChannelHandler handler) {
+        relay.detach();
+        connection.pipeline().remove(HttpRequestEncoder.class);
+        connection.pipeline().remove(relay).addLast(handler).remove(requireNonNull(decoder));
+    }
+
+    Channel channel() {
+        return connection;
     }
 
     boolean isReused() {
         return reused;
     }
 
-    boolean isUsable(long maxIdleNanos, long maxLifeNanos) {
-        long now = System.nanoTime();
-        return connection.isActive()
-                && now - idleSinceNanos < maxIdleNanos
-                && now - openedNanos < maxLifeNanos
-                && !connection.hasAttr(GOING_AWAY);
+    boolean isIntact() {
+        return connection.isActive() && !retired;
+    }
+
+    boolean bodyMayFollow() {
+        return decoder != null && decoder.bodyMayFollow();
+    }
+
+    boolean hasRested(long nowNanos) {
+        return nowNanos - idleSinceNanos >= IdleConnections.REST_NANOS;
+    }
+
+    boolean isUsable(long nowNanos, long maxIdleNanos, long maxLifeNanos) {
+        return isIntact()
+                && nowNanos - idleSinceNanos < Math.min(maxIdleNanos, promisedIdleNanos)
+                && nowNanos - openedNanos < maxLifeNanos;
     }
 
     void close() {
-        if (http1Relay != null) {
-            http1Relay.detach();
-        }
+        idle = false;
+        relay.detach();
         connection.close();
+    }
+
+    /** Closes it without the minute for which a closed connection keeps its port. */
+    void reset() {
+        if (connection.isActive()) {
+            connection.config().setOption(ChannelOption.SO_LINGER, 0);
+        }
+        close();
+    }
+
+    /** Bytes after a long pause are no fault of that kind: some servers send a 408 before they close. */
+    private void noteSurplus() {
+        retired = true;
+        if (idle && !hasRested(System.nanoTime())) {
+            onLateSurplus.run();
+        }
     }
 }

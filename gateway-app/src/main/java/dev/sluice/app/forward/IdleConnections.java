@@ -1,0 +1,89 @@
+package dev.sluice.app.forward;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cloud.gateway.config.HttpClientProperties;
+import org.springframework.cloud.gateway.config.HttpClientProperties.Pool.LeasingStrategy;
+
+/**
+ * A pool's connections that carry no call. Surplus bytes that arrive after the next request has left cannot be told
+ * from its response, so a connection on which they are likely must first rest: stay silent for a second.
+ */
+final class IdleConnections {
+    static final long REST_NANOS = SECONDS.toNanos(1);
+
+    /** Below the idle timeouts of most load balancers, which may drop a connection without a word. */
+    private static final Duration USUAL_MAX_IDLE = Duration.ofSeconds(55);
+
+    private static final int MAX_RESTING = 64;
+
+    private final SurplusHistory history;
+    private final boolean oldestFirst;
+    private final long maxIdleNanos;
+    private final long maxLifeNanos;
+    private final Deque<Wire> ready = new ArrayDeque<>();
+    private final Deque<Wire> resting = new ArrayDeque<>(0);
+
+    IdleConnections(HttpClientProperties.Pool settings, SurplusHistory history) {
+        this.history = history;
+        this.oldestFirst = settings.getLeasingStrategy() == LeasingStrategy.FIFO;
+        this.maxIdleNanos =
+                requireNonNullElse(settings.getMaxIdleTime(), USUAL_MAX_IDLE).toNanos();
+        this.maxLifeNanos = settings.getMaxLifeTime() == null
+                ? Long.MAX_VALUE
+                : settings.getMaxLifeTime().toNanos();
+    }
+
+    void add(Wire wire) {
+        ready.addLast(wire);
+    }
+
+    /** Null if a new connection is needed. In that case no more than the given number of idle ones stay open. */
+    @Nullable
+    Wire take(int room) {
+        long now = System.nanoTime();
+        while (!resting.isEmpty() && resting.getFirst().hasRested(now)) {
+            ready.addFirst(resting.removeFirst());
+        }
+        while (!ready.isEmpty()) {
+            Wire wire = oldestFirst ? ready.removeFirst() : ready.removeLast();
+            if (closeIfUnusable(wire, now)) {
+                continue;
+            }
+            if ((!wire.bodyMayFollow() && !history.isSuspect(now)) || wire.hasRested(now)) {
+                return wire;
+            }
+            resting.addLast(wire);
+        }
+        // So that a stream of HEAD requests to a sound upstream does not open a connection each.
+        if (resting.size() >= MAX_RESTING && !history.isSuspect(now)) {
+            Wire longestResting = resting.removeFirst();
+            return closeIfUnusable(longestResting, now) ? null : longestResting;
+        }
+        while (resting.size() > Math.min(room, MAX_RESTING)) {
+            resting.removeLast().reset();
+        }
+        return null;
+    }
+
+    /** Closes the connections that are past use. Returns whether none is left. */
+    boolean evict() {
+        long now = System.nanoTime();
+        ready.removeIf(wire -> closeIfUnusable(wire, now));
+        resting.removeIf(wire -> closeIfUnusable(wire, now));
+        return ready.isEmpty() && resting.isEmpty();
+    }
+
+    private boolean closeIfUnusable(Wire wire, long nowNanos) {
+        boolean unusable = !wire.isUsable(nowNanos, maxIdleNanos, maxLifeNanos);
+        if (unusable) {
+            wire.close();
+        }
+        return unusable;
+    }
+}
