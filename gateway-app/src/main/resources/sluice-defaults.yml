@@ -13,9 +13,10 @@ spring:
     discovery.client.composite-indicator.enabled: false
     discovery.client.health-indicator.enabled: false
     gateway.server.webflux:
-      # Sluice has its own forwarding, route CORS, request metrics and upstream spans.
+      # Sluice has its own forwarding, WebSockets, route CORS, request metrics and upstream spans.
       observability.enabled: false
       global-filter.netty-routing.enabled: false
+      global-filter.websocket-routing.enabled: false
       globalcors.enabled: false
       metrics.enabled: false
       httpclient.max-header-size: 64KB

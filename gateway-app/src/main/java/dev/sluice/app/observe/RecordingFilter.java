@@ -6,7 +6,6 @@ import dev.sluice.filters.request.RequestState;
 import org.jspecify.annotations.Nullable;
 import org.springframework.context.ApplicationContext;
 import org.springframework.core.Ordered;
-import org.springframework.http.HttpStatus;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
 import org.springframework.web.server.ServerWebExchange;
@@ -47,9 +46,7 @@ final class RecordingFilter implements WebFilter, Ordered {
         HttpServerResponse sent = ServerHttpResponseDecorator.getNativeResponse(response);
         boolean answered =
                 response.isCommitted() || ((Connection) sent).channel().isActive();
-        int status = sent.isWebsocket()
-                ? HttpStatus.SWITCHING_PROTOCOLS.value()
-                : answered ? requireNonNull(response.getStatusCode()).value() : 0;
+        int status = answered ? requireNonNull(response.getStatusCode()).value() : 0;
         String routeId = state.trail().routeId();
         if (routeId != null) {
             meters.record(routeId, state.trail().outcome(), status, nanos);
