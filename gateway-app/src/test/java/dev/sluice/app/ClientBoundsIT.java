@@ -64,6 +64,12 @@ class ClientBoundsIT {
         assertThat(HTTP.raw("HEAD " + path)).startsWith("HTTP/1.1 " + status).endsWith("\r\n\r\n");
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"GET /unnamed", "HEAD /unnamed", "GET /throttled"})
+    void setStatusTakesAStatusThatHasNoName(String request) {
+        assertThat(HTTP.raw(request)).startsWith("HTTP/1.1 432");
+    }
+
     @Test
     void oneHeaderTooManyIsRefusedBeforeTheHeadEnds() {
         String full = "GET /open" + HEAD + "Connection: close\r\n" + FIELD.repeat(198);
