@@ -1,5 +1,5 @@
-# Accepts a spike of orders with 202, and delivers them in order at the service's pace. See docs/queue.md.
-# Needs QUEUE_SECRET, and a Redis with appendonly yes and appendfsync always.
+# Accepts a spike of orders with 202, and starts them in order at the service's pace. See docs/queue.md.
+# Needs QUEUE_SECRET, and a Redis with appendonly yes or a replica.
 spring.data.redis.url: ${REDIS_URL:redis://localhost}
 sluice.queue.secret: ${QUEUE_SECRET}
 spring.cloud.gateway.server.webflux.routes:
@@ -11,7 +11,7 @@ spring.cloud.gateway.server.webflux.routes:
     filters:
       # Charged when an order is accepted, so that one address cannot fill the queue.
       - RateLimit=10/min
-      # One queue delivers one order at a time: to reach 50/s, the service must answer within 20 ms.
+      # With 32 orders in flight, it reaches 50/s while the service answers within 600 ms.
       - name: RateLimit
         args:
           name: orders
@@ -20,6 +20,6 @@ spring.cloud.gateway.server.webflux.routes:
           algorithm: leaky-bucket
           max-wait: 0
           max-queue: 20000
-          on-limit: {enqueue: true}
+          on-limit: {enqueue: true, parallel: 32}
       # While it is open, the queue waits and uses up no attempts.
       - CircuitBreaker

@@ -1,4 +1,15 @@
-# A Redis for trials: one pod, whose data lasts as long as the pod does.
+# One Redis pod, which writes every change to a volume that outlives it.
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: redis
+  labels: {app.kubernetes.io/name: redis}
+spec:
+  accessModes: [ReadWriteOnce]
+  # Room for the append-only file to double before it is rewritten, and for the new copy.
+  resources:
+    requests: {storage: 4Gi}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -30,8 +41,11 @@ spec:
             - $(REDISCLI_AUTH)
             - --appendonly
             - "yes"
+            - --appendfsync
+            - always
+            # Twice sluice.queue.max-size, which leaves as much again for counters.
             - --maxmemory
-            - 256mb
+            - 512mb
             - --maxmemory-policy
             - noeviction
           env:
@@ -43,8 +57,8 @@ spec:
             - {name: redis, containerPort: 6379}
           # Twice maxmemory, for the copy that rewrites the append-only file.
           resources:
-            requests: {cpu: 100m, memory: 512Mi}
-            limits: {memory: 512Mi}
+            requests: {cpu: 100m, memory: 1Gi}
+            limits: {memory: 1Gi}
           readinessProbe:
             exec:
               command: [sh, -c, "redis-cli ping | grep -q PONG"]
@@ -60,7 +74,7 @@ spec:
             - {name: data, mountPath: /data}
       volumes:
         - name: data
-          emptyDir: {}
+          persistentVolumeClaim: {claimName: redis}
 ---
 apiVersion: v1
 kind: Service

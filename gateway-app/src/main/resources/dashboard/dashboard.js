@@ -125,10 +125,12 @@ function showCallers(callers) {
   ]));
 }
 
-function showQueues({ depth, bytes, oldestSeconds, deadLetterCount, routes, deadLetters }) {
+function showQueues({ depth, bytes, oldestSeconds, deadLetterCount, routes, deadLetters, notAcceptingBecause }) {
   const exhume = (id, label, ...request) => button(label, () => act(`${label} dead letter ${id}?`,
     async () => `Dead letter ${id} is now ${(await call(...request)).state}.`), { title: `${label} ${id}` });
   $('queue').hidden = false;
+  $('queue-problem').hidden = !notAcceptingBecause;
+  $('queue-problem').textContent = `Requests cannot be queued, and get 503 instead: ${notAcceptingBecause}`;
   $('queue-totals').textContent = `all nodes: ${number(depth)} waiting, the oldest for ${number(oldestSeconds)} s; `
     + `${number(deadLetterCount)} dead; ${number(bytes / 2 ** 20)} MB`;
   fill('queues', routes.map(queue => [cell(queue.route), cell(number(queue.depth), 'queued'), cell(queue.stalledBecause ?? '', 'refused')]));

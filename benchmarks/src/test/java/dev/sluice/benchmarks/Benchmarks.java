@@ -17,6 +17,7 @@ public final class Benchmarks {
             Map.entry("api-redis", RedisApiSuite::run),
             Map.entry("memory", MemorySuite::run),
             Map.entry("queue", QueueSuite::run),
+            Map.entry("orders", OrderSuite::run),
             Map.entry("avalanche", OverloadSuite::avalanche),
             Map.entry("adaptive", OverloadSuite::adaptive),
             Map.entry("chaos", Chaos::everywhere),

@@ -18,6 +18,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** A flash sale on three nodes that are killed in turn while Redis restarts, and what queueing costs. */
@@ -32,7 +33,8 @@ final class QueueSuite {
 
     static void run() {
         sale();
-        costs();
+example();
+costs();
     }
 
     private static void sale() {
@@ -118,6 +120,30 @@ final class QueueSuite {
         assertThat(keys.values()).allMatch(ofOneOrder -> ofOneOrder.size() == 1);
     }
 
+    /** The file that users get, against a service that takes 200 ms. Each order comes from an address of its own. */
+    private static void example() {
+        try (RedisProcess redis = RedisProcess.redis("appendonly yes", "appendfsync always");
+                Upstream upstream = new Upstream("made");
+                GatewayProcess node = GatewayProcess.launch(
+                                GatewayProcess.jar(),
+                                GatewayProcess.ROOT.resolve("examples/flash-sale.yml"),
+                                "--REDIS_URL=" + redis.url(),
+                                "--QUEUE_SECRET=" + SECRET,
+                                "--UPSTREAM=" + upstream.url(),
+                                "--sluice.drain-delay=0s",
+                                "--sluice.trusted-proxies=127.0.0.1")
+                        .ready()) {
+            int orders = 1000;
+            Crowd.run(10, client -> IntStream.range(0, orders / 10)
+                    .forEach(i -> node.http().send("POST", "/orders", "", "Do-Delay", "200", "X-Forwarded-For", "198.51." + client + "." + i)));
+            await().atMost(Duration.ofMinutes(4)).until(() -> upstream.received("/orders").size() == orders);
+            List<Received> received = upstream.received("/orders");
+            double seconds = (received.get(orders - 1).nanos() - received.get(0).nanos()) / 1e9;
+            new Table("The flash-sale example, with a service that takes 200 ms", "orders", "a second")
+                    .row(orders, (orders - 1) / seconds);
+        }
+    }
+
     private static void costs() {
         try (Rig rig = new Rig();
                 RedisProcess redis = Rig.redis();
@@ -130,7 +156,8 @@ final class QueueSuite {
                                 .route("orders", rateLimit(QUEUED + "key: route, rate: 1/day"))
                                 .route("idle", rateLimit(QUEUED + "key: 'header:X-Key', rate: 1/day")),
                         List.of(redis))) {
-            Load forwarded = Load.USUAL.posting(200);
+            redis.cli("config set appendonly yes");
+Load forwarded = Load.USUAL.posting(200);
             Load accepted = Load.of("/orders/item").posting(200);
             sluice.warmed(forwarded, accepted);
             Table table = new Table("Queueing a POST of 200 bytes", "request", "gateway µs", "Redis µs", "total µs");

@@ -29,7 +29,7 @@ class QueueIT {
     private static final Duration PATIENCE = Duration.ofSeconds(30);
     private static final String QUEUED = "key: 'header:Key', burst: 1, on-limit: {enqueue: true}, rate: ";
 
-    private static final RedisProcess REDIS = RedisProcess.redis();
+    private static final RedisProcess REDIS = RedisProcess.redis("appendonly yes");
     private static final Upstream UPSTREAM = new Upstream("made");
     private static final Config CONFIG = new Config(UPSTREAM.url())
             .redis(REDIS.url())

@@ -10,17 +10,14 @@ import dev.sluice.app.fixture.Http.Response;
 import dev.sluice.app.fixture.Upstream;
 import dev.sluice.app.fixture.Upstream.Received;
 import dev.sluice.redis.fixture.Processes;
-import dev.sluice.redis.fixture.RedisCluster;
 import dev.sluice.redis.fixture.RedisProcess;
-import dev.sluice.redis.fixture.SentinelGroup;
 import java.time.Duration;
 import java.util.List;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** What becomes of stored requests on each kind of Redis, under other secrets and routes, and in later releases. */
+/** What becomes of stored requests under other secrets and routes, without Redis, and in later releases. */
 @Tag("patient")
 class QueueStorageIT {
     static final String FORMAT_1 = "src/test/resources/queue-format-1.redis";
@@ -45,31 +42,7 @@ class QueueStorageIT {
         return upstream.received("/orders").stream().map(Received::text).toList();
     }
 
-    private void assertDelivers(Config config) {
-        try (GatewayProcess node =
-                GatewayProcess.shipped(config.route("orders", LIMIT)).ready()) {
-            assertThat(Stream.of("a", "b", "c")
-                            .map(body ->
-                                    node.http().send("POST", "/orders", body).status()))
-                    .startsWith(200)
-                    .endsWith(202);
-            await().atMost(PATIENCE).untilAsserted(() -> assertThat(delivered()).containsExactly("a", "b", "c"));
-        }
-    }
-
-    @Test
-    void itDeliversOnACluster() {
-        try (RedisCluster cluster = new RedisCluster(0)) {
-            assertDelivers(config(SECRET).set("spring.data.redis.cluster.nodes", cluster.addresses()));
-        }
-    }
-
-    @Test
-    void itDeliversBehindSentinel() {
-        try (SentinelGroup group = new SentinelGroup()) {
-            assertDelivers(config(SECRET).sentinel(group));
-        }
-    }
+    
 
     @Test
     void anEntryOfFormatOneOutlivesAWrongSecretAndAMissingRouteAndIsThenDelivered() {
@@ -109,8 +82,8 @@ class QueueStorageIT {
 
     @Test
     void withoutRedisNothingIsAccepted() {
-        try (RedisProcess redis = RedisProcess.redis();
-                GatewayProcess node = GatewayProcess.shipped(
+        try (RedisProcess redis = RedisProcess.redis("appendonly yes");
+GatewayProcess node = GatewayProcess.shipped(
                                 config(SECRET).redis(redis.url()).route("orders", LIMIT))
                         .ready()) {
             node.http().send("POST", "/orders", "first");

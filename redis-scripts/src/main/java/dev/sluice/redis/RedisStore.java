@@ -120,8 +120,8 @@ public final class RedisStore implements Store, AutoCloseable {
     }
 
     /** The durable queues on the same Redis. They are closed with this store. */
-    public RedisQueue queues() {
-        RedisQueue queue = new RedisQueue(connector, loop, settings);
+    public RedisQueue queues(RedisQueue.Options options) {
+        RedisQueue queue = new RedisQueue(connector, loop, settings, options);
         queues.add(queue);
         return queue;
     }

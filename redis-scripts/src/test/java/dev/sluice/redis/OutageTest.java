@@ -121,7 +121,8 @@ class OutageTest {
     @Test
     void aCallToTheQueuesEndsWithinTheStoresTimeoutToo() {
         try (RedisStore store = Stores.unstarted(Stores.server(redis.url()), new RedisClock(null))) {
-            RedisQueue queues = store.queues();
+            QueueAdmin queues = store.queues(new RedisQueue.Options(List.of("id"), 1, false))
+                    .admin();
             store.start();
             assertThat(queues.totals().join().bytes()).isZero();
             redis.freeze();

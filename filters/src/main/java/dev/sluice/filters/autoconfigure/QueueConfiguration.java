@@ -3,11 +3,13 @@ package dev.sluice.filters.autoconfigure;
 import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.queue.DurableQueue;
 import dev.sluice.filters.reply.Replier;
+import dev.sluice.filters.upstream.RouteTimeouts;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.cloud.gateway.event.RefreshRoutesResultEvent;
 import org.springframework.cloud.gateway.handler.FilteringWebHandler;
 import org.springframework.cloud.gateway.route.RouteLocator;
+import org.springframework.context.ApplicationContext;
 import org.springframework.context.ApplicationListener;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
@@ -24,16 +26,20 @@ final class QueueConfiguration {
             LimitStore store,
             Settings settings,
             Replier replier,
+            RouteTimeouts timeouts,
             ServerCodecConfigurer codecs,
+            ApplicationContext context,
             ObjectProvider<RouteLocator> routes,
             ObjectProvider<FilteringWebHandler> handler) {
         return settings.queue().secrets().isEmpty()
                 ? null
                 : new DurableQueue(
-                        store.redis().orElseThrow().queues(),
+                        store.redis().orElseThrow(),
                         settings,
                         replier,
+                        timeouts,
                         codecs,
+                        context,
                         routes::getObject,
                         SingletonSupplier.of(handler::getObject));
     }

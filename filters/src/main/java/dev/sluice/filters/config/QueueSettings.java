@@ -4,7 +4,12 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** The {@code sluice.queue.*} settings. The first secret seals and the rest are older ones; without a queue there are none. */
-public record QueueSettings(List<String> secrets, long maxBytes) {
+public record QueueSettings(List<String> secrets, long maxBytes, boolean durable) {
+    private enum Durability {
+        REQUIRED,
+        NONE
+    }
+
     static QueueSettings read(Args args, RawConfig config) {
         List<String> secrets = new ArrayList<>(
                 args.get("queue.secret", Values::notBlank).stream().toList());
@@ -18,6 +23,9 @@ public record QueueSettings(List<String> secrets, long maxBytes) {
             secrets.addAll(old);
         }
         return new QueueSettings(
-                secrets, args.get("queue.max-size", Values::bytes).orElse(256L << 20));
+                secrets,
+                args.get("queue.max-size", Values::bytes).orElse(256L << 20),
+                args.get("queue.durability", Values.choice(Durability.class)).orElse(Durability.REQUIRED)
+                        == Durability.REQUIRED);
     }
 }

@@ -76,9 +76,12 @@ public final class Enforcer {
         if (queued == null) {
             return admit(demands, tab, exchange, chain);
         }
-        return requireNonNull(queueing)
-                .mustJoin(exchange, queued)
-                .flatMap(join -> join ? enqueue(queued, exchange) : admit(demands, tab, exchange, chain));
+        Queueing queue = requireNonNull(queueing);
+        return queue.backlog(exchange, queued).flatMap(backlog -> switch (backlog) {
+            case NONE -> admit(demands, tab, exchange, chain);
+            case WAITING -> enqueue(queued, exchange);
+            case UNKNOWN -> queue.refuseUnavailable(exchange, this);
+        });
     }
 
     private static @Nullable Demand firstThatEnqueues(List<Demand> demands, ServerWebExchange exchange) {

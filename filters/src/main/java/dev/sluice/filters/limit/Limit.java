@@ -88,6 +88,11 @@ public record Limit(
         return onLimit.action() instanceof Reply.Enqueue;
     }
 
+    /** How many of one key's queued requests may be in flight. */
+    public int parallel() {
+        return onLimit.action() instanceof Reply.Enqueue enqueue ? enqueue.parallel() : 1;
+    }
+
     /** As for a request with this key, client address and plan. */
     public @Nullable Demand demand(Key value, @Nullable InetAddress address, @Nullable String plan) {
         Rule rule = tiers.ruleFor(value, address, plan);

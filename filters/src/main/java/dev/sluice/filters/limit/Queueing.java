@@ -10,8 +10,17 @@ import reactor.core.publisher.Mono;
 public interface Queueing {
     Set<HttpMethod> METHODS = Set.of(HttpMethod.POST, HttpMethod.PUT, HttpMethod.PATCH, HttpMethod.DELETE);
 
-    /** Whether the request belongs in the queue even if the limit has room: others wait there, or it is a repeat. */
-    Mono<Boolean> mustJoin(ServerWebExchange exchange, Limit.Demand demand);
+    enum Backlog {
+        NONE,
+        /** The request belongs in the queue even if the limit has room: others wait there, or it is a repeat. */
+        WAITING,
+        UNKNOWN
+    }
+
+    Mono<Backlog> backlog(ServerWebExchange exchange, Limit.Demand demand);
+
+    /** Answers 503. */
+    Mono<Void> refuseUnavailable(ServerWebExchange exchange, Enforcer enforcer);
 
     /** Stores the request and answers 202, or refuses it. */
     Mono<Void> accept(ServerWebExchange exchange, Limit.Demand demand, Enforcer enforcer);

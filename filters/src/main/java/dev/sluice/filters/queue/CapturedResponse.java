@@ -3,9 +3,13 @@ package dev.sluice.filters.queue;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.filters.request.NettyResponses;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
 import java.io.ByteArrayOutputStream;
+import java.time.Duration;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.core.io.buffer.DataBufferUtils;
@@ -21,15 +25,23 @@ import reactor.core.publisher.Mono;
 final class CapturedResponse extends AbstractServerHttpResponse {
     private final io.netty.handler.codec.http.HttpHeaders headers;
     private final ByteArrayOutputStream body = new ByteArrayOutputStream();
+    private final Duration readTimeout;
     private boolean truncated;
 
-    CapturedResponse() {
-        this(new DefaultHttpHeaders());
+    /** Writing fails with a TimeoutException if the body is silent for this long. */
+    CapturedResponse(Duration readTimeout) {
+        this(new DefaultHttpHeaders(), readTimeout);
     }
 
-    private CapturedResponse(io.netty.handler.codec.http.HttpHeaders headers) {
+    private CapturedResponse(io.netty.handler.codec.http.HttpHeaders headers, Duration readTimeout) {
         super(new NettyDataBufferFactory(ByteBufAllocator.DEFAULT), new HttpHeaders(new Netty4HeadersAdapter(headers)));
         this.headers = headers;
+        this.readTimeout = readTimeout;
+    }
+
+    @Nullable
+    Duration retryAfter() {
+        return RetryRules.retryAfter(getHeaders().getFirst(HttpHeaders.RETRY_AFTER), Instant.now());
     }
 
     Outcome outcome() {
@@ -51,6 +63,7 @@ final class CapturedResponse extends AbstractServerHttpResponse {
     protected Mono<Void> writeWithInternal(Publisher<? extends DataBuffer> parts) {
         return Flux.from(parts)
                 .doOnNext(this::keep)
+                .timeout(readTimeout)
                 .takeUntil(part -> truncated)
                 .then()
                 .doOnDiscard(DataBuffer.class, part -> {});

@@ -11,21 +11,27 @@ import org.springframework.cloud.gateway.route.Route;
  * they left for the delivery, one caller over its own limit would hold up everyone behind it.
  *
  * @param parts all that the limits read from a request
+ * @param applied the definitions of the filters that change a request before the queue's limit sees it
  */
-record Door(List<Limit> limits, List<Limit> charged, List<KeyPart> parts) {
+record Door(List<Limit> limits, List<Limit> charged, List<KeyPart> parts, List<String> applied) {
     static Door of(Route route, Limit queue) {
         List<Limit> limits = LimitFilter.limitsOf(route).toList();
         return new Door(
                 limits,
                 limits.stream().filter(limit -> isCharged(limit, queue)).toList(),
-                limits.stream().flatMap(limit -> limit.parts().stream()).toList());
+                limits.stream().flatMap(limit -> limit.parts().stream()).toList(),
+                new DeliveryRoute(route).stepsBefore(queue.name()));
+    }
+
+    /** Whether the limit protects the upstream, whichever the queue is, and so applies at delivery. */
+    static boolean alwaysPaces(Limit limit) {
+        return limit.enqueues()
+                || limit.tiers().base().takesSlot()
+                || limit.costHeader() != null
+                || limit.key().isRoute();
     }
 
     private static boolean isCharged(Limit limit, Limit queue) {
-        return !limit.enqueues()
-                && !limit.tiers().base().takesSlot()
-                && limit.costHeader() == null
-                && !limit.key().names().equals(queue.key().names())
-                && !limit.key().isRoute();
+        return !alwaysPaces(limit) && !limit.key().names().equals(queue.key().names());
     }
 }

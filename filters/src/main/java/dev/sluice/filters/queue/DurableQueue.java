@@ -6,13 +6,18 @@ import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.limit.Queueing;
 import dev.sluice.filters.reply.Replier;
 import dev.sluice.filters.request.Loops;
+import dev.sluice.filters.upstream.RouteTimeouts;
+import dev.sluice.redis.QueueAdmin;
 import dev.sluice.redis.RedisQueue;
+import dev.sluice.redis.RedisStore;
+import io.netty.channel.EventLoop;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
 import org.springframework.cloud.gateway.handler.FilteringWebHandler;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.route.RouteLocator;
+import org.springframework.context.ApplicationContext;
 import org.springframework.context.SmartLifecycle;
 import org.springframework.core.Ordered;
 import org.springframework.http.codec.ServerCodecConfigurer;
@@ -23,10 +28,12 @@ import reactor.core.publisher.Mono;
 
 /** The queue's parts on one node, and their life cycle. It exists only where {@code sluice.queue.secret} is set. */
 public final class DurableQueue implements WebFilter, Ordered, SmartLifecycle {
+    private static final long FIRST_CHECK_SECONDS = 2;
     private static final long LAST_DELIVERIES_SECONDS = 10;
 
     private final RedisQueue redis;
     private final Supplier<RouteLocator> locator;
+    private final IntakeMonitor monitor;
     private final Intake intake;
     private final Tickets tickets;
     private final Dispatcher dispatcher;
@@ -35,28 +42,44 @@ public final class DurableQueue implements WebFilter, Ordered, SmartLifecycle {
 
     /** The locator and the handler are looked up late, because they depend on the filters that use this. */
     public DurableQueue(
-            RedisQueue redis,
+            RedisStore store,
             Settings settings,
             Replier replier,
+            RouteTimeouts timeouts,
             ServerCodecConfigurer codecs,
+            ApplicationContext context,
             Supplier<RouteLocator> locator,
             Supplier<FilteringWebHandler> handler) {
         Sealer sealer = new Sealer(settings.queue().secrets());
-        this.redis = redis;
+        EventLoop loop = Loops.ofServer();
+        this.redis = store.queues(new RedisQueue.Options(
+                sealer.secretIds(),
+                settings.queue().maxBytes(),
+                settings.queue().durable()));
         this.locator = locator;
-        this.tickets = new Tickets(redis, sealer);
-        Courier courier = new Courier(
-                redis, sealer, new StoredRequests(codecs), id -> Optional.ofNullable(routes.get(id)), handler);
-        this.dispatcher = new Dispatcher(redis, courier, Loops.ofServer());
-        this.intake = new Intake(redis, sealer, replier, settings, dispatcher::wake);
+        this.monitor = new IntakeMonitor(redis, loop);
+        this.tickets = new Tickets(new TicketLookups(redis, settings.clients().ipv6Prefix()), sealer);
+        Deliverer deliverer = new Deliverer(
+                sealer,
+                new StoredRequests(codecs, context),
+                id -> Optional.ofNullable(routes.get(id)),
+                handler,
+                timeouts);
+        this.dispatcher = new Dispatcher(redis, deliverer, sealer, loop);
+        this.intake = new Intake(redis, sealer, replier, settings.maxReplayBytes(), dispatcher::wake, monitor);
     }
 
     public Queueing intake() {
         return intake;
     }
 
-    public RedisQueue redis() {
-        return redis;
+    public QueueAdmin admin() {
+        return redis.admin();
+    }
+
+    /** Why this node cannot store requests at present, if it cannot. */
+    public Optional<String> intakeProblem() {
+        return monitor.problem();
     }
 
     @Override
@@ -82,11 +105,14 @@ public final class DurableQueue implements WebFilter, Ordered, SmartLifecycle {
     @Override
     public void start() {
         running = true;
+        // So that health is true from the start, and no first request waits for a connection.
+        monitor.start().completeOnTimeout(true, FIRST_CHECK_SECONDS, SECONDS).join();
     }
 
     @Override
     public void stop() {
         running = false;
+        monitor.stop();
         dispatcher
                 .stop()
                 .completeOnTimeout(null, LAST_DELIVERIES_SECONDS, SECONDS)

@@ -5,8 +5,9 @@ import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.G
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.sluice.core.store.Charge;
 import dev.sluice.core.store.Counter;
-import dev.sluice.filters.config.Settings;
+import dev.sluice.core.store.OnStoreFailure;
 import dev.sluice.filters.key.KeyPart;
 import dev.sluice.filters.limit.Enforcer;
 import dev.sluice.filters.limit.Limit.Demand;
@@ -15,146 +16,165 @@ import dev.sluice.filters.reply.Problem;
 import dev.sluice.filters.reply.Refusal;
 import dev.sluice.filters.reply.Replier;
 import dev.sluice.filters.reply.Reply;
-import dev.sluice.filters.request.LogGate;
+import dev.sluice.filters.request.MemoryBudget;
 import dev.sluice.filters.request.RequestState;
-import dev.sluice.filters.upstream.Attempts;
 import dev.sluice.redis.RedisQueue;
 import java.time.Duration;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.route.Route;
-import org.springframework.core.NestedExceptionUtils;
-import org.springframework.core.io.buffer.DataBuffer;
-import org.springframework.core.io.buffer.DataBufferLimitException;
-import org.springframework.core.io.buffer.DataBufferUtils;
-import org.springframework.http.HttpHeaders;
-import org.springframework.util.StringUtils;
+import org.springframework.http.HttpStatus;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
 /** Accepts requests into a queue. */
 final class Intake implements Queueing {
-
-    private static final Logger LOG = LoggerFactory.getLogger(Intake.class);
     private static final long TRUSTED_NANOS = SECONDS.toNanos(1);
-    private static final Refusal UNAVAILABLE = new Refusal(
-            Problem.reducedCapacity("The queue is unavailable, so the request may not have been stored.", List.of()),
-            OptionalLong.of(1));
+
+    /** A body is copied as Base64, encrypted and sent. */
+    private static final int COPIES_TO_STORE = 4;
+
+    private static final int HEADER_BYTES = 8 * 1024;
+    private static final Refusal UNAVAILABLE =
+            unavailable("The queue is unavailable, so the request may not have been stored.");
+    private static final Refusal NO_MEMORY = unavailable("This node has no room for the request at present.");
+    private static final Refusal KEY_REUSED = new Refusal(
+            Problem.of(
+                    HttpStatus.UNPROCESSABLE_CONTENT,
+                    "This Idempotency-Key has been used for a request with another host, query or body."),
+            OptionalLong.empty());
 
     private final RedisQueue redis;
     private final Sealer sealer;
+    private final IdempotentTickets tickets;
     private final Replier replier;
-    private final Settings settings;
+    private final int maxBodyBytes;
     private final Runnable onNewQueue;
+    private final IntakeMonitor monitor;
+
     /** When each queue was last seen with entries. While that is recent a request joins it without asking first. */
     private final Cache<Counter, Long> backlogSeenNanos = Caffeine.newBuilder()
-            .maximumSize(100_000)
+            .maximumSize(20_000)
             .expireAfterWrite(Duration.ofMinutes(10))
             .executor(Runnable::run)
             .build();
 
     private final PerQueue<Door> doors = new PerQueue<>();
-    private final LogGate failures = new LogGate(Duration.ofMinutes(1));
 
-    Intake(RedisQueue redis, Sealer sealer, Replier replier, Settings settings, Runnable onNewQueue) {
+    Intake(
+            RedisQueue redis,
+            Sealer sealer,
+            Replier replier,
+            int maxBodyBytes,
+            Runnable onNewQueue,
+            IntakeMonitor monitor) {
         this.redis = redis;
         this.sealer = sealer;
+        this.tickets = new IdempotentTickets(sealer);
         this.replier = replier;
-        this.settings = settings;
+        this.maxBodyBytes = maxBodyBytes;
         this.onNewQueue = onNewQueue;
+        this.monitor = monitor;
+    }
+
+    /** Where Redis cannot say, another node may have a backlog, which the request must not overtake. */
+    @Override
+    public Mono<Backlog> backlog(ServerWebExchange exchange, Demand demand) {
+        Charge charge = demand.claim().charge();
+        Long seen = backlogSeenNanos.getIfPresent(charge.counter());
+        if (seen != null && System.nanoTime() - seen < TRUSTED_NANOS) {
+            return Mono.just(Backlog.WAITING);
+        }
+        Optional<String> ticketKey = tickets.ticket(exchange, demand).map(redis::ticketKey);
+        return Mono.fromFuture(redis.backlog(redis.queueKey(charge.counter()), ticketKey), true)
+                .map(backlog -> {
+                    noteBacklog(charge.counter(), backlog.length());
+                    return backlog.length() > 0 || backlog.ticketIsKnown() ? Backlog.WAITING : Backlog.NONE;
+                })
+                .onErrorResume(failure -> {
+                    monitor.failed(failure);
+                    boolean mayOvertake = seen == null && charge.rule().onStoreFailure() == OnStoreFailure.ALLOW;
+                    return Mono.just(mayOvertake ? Backlog.NONE : Backlog.UNKNOWN);
+                });
     }
 
     @Override
-    public Mono<Boolean> mustJoin(ServerWebExchange exchange, Demand demand) {
-        Counter counter = demand.claim().charge().counter();
-        Long seen = backlogSeenNanos.getIfPresent(counter);
-        if (seen != null && System.nanoTime() - seen < TRUSTED_NANOS) {
-            return Mono.just(true);
-        }
-        Optional<String> ticketKey = repeatableTicket(exchange, demand).map(redis::ticketKey);
-        return Mono.fromFuture(redis.backlog(redis.queueKey(counter), ticketKey), true)
-                .map(backlog -> {
-                    noteBacklog(counter, backlog.length());
-                    return backlog.length() > 0 || backlog.ticketIsKnown();
-                })
-                .onErrorReturn(seen != null);
+    public Mono<Void> refuseUnavailable(ServerWebExchange exchange, Enforcer enforcer) {
+        return refuse(exchange, UNAVAILABLE, enforcer);
     }
 
     @Override
     public Mono<Void> accept(ServerWebExchange exchange, Demand demand, Enforcer enforcer) {
-        if (exchange.getRequest().getHeaders().getContentLength() > settings.maxReplayBytes()) {
-            return refuse(exchange, tooLarge(demand), enforcer);
-        }
         Route route = exchange.getRequiredAttribute(GATEWAY_ROUTE_ATTR);
         Door door = doors.get(route, demand.limit().name(), () -> Door.of(route, demand.limit()));
-        GatewayFilterChain store = admitted -> DataBufferUtils.join(
-                        exchange.getRequest().getBody(), settings.maxReplayBytes())
-                .map(Intake::bytes)
-                .defaultIfEmpty(new byte[0])
+        GatewayFilterChain store = admitted -> BodyReader.read(exchange, maxBodyBytes)
                 .flatMap(body ->
                         add(exchange, demand, StoredRequests.of(exchange, demand.limit(), door, body), enforcer))
-                .onErrorResume(DataBufferLimitException.class, large -> refuse(exchange, tooLarge(demand), enforcer));
+                .onErrorResume(
+                        BodyReader.NoRoom.class,
+                        noRoom -> refuse(exchange, noRoom.isTooLarge() ? tooLarge(demand) : NO_MEMORY, enforcer));
         return KeyPart.whenPrepared(door.parts(), exchange, () -> enforcer.enforce(door.charged(), exchange, store));
     }
 
     private Mono<Void> add(ServerWebExchange exchange, Demand demand, StoredRequest request, Enforcer enforcer) {
-        Counter counter = demand.claim().charge().counter();
-        String ticket = repeatableTicket(exchange, demand).orElseGet(sealer::randomTicket);
-        String route = exchange.<Route>getRequiredAttribute(GATEWAY_ROUTE_ATTR).getId();
+        // Not the request's own reservation: the call goes on if the client leaves.
+        MemoryBudget.Reservation memory = MemoryBudget.NODE.necessary();
+        if (!memory.tryGrow((long) COPIES_TO_STORE * request.body().remaining() + HEADER_BYTES)) {
+            return refuse(exchange, NO_MEMORY, enforcer);
+        }
+        Optional<String> repeatable = tickets.ticket(exchange, demand);
+        String ticket = repeatable.orElseGet(sealer::randomTicket);
         CompletableFuture<RedisQueue.Added> adding = redis.add(
-                redis.queueKey(counter),
+                redis.queueKey(demand.claim().charge().counter()),
                 redis.ticketKey(ticket),
-                route,
+                exchange.<Route>getRequiredAttribute(GATEWAY_ROUTE_ATTR).getId(),
                 sealer.seal(request),
-                demand.claim().room().size(),
-                settings.queue().maxBytes());
-        return Mono.fromFuture(
-                        adding.handleAsync(
-                                (added, failure) -> failure != null
-                                        ? unavailable(exchange, failure, enforcer)
-                                        : answer(exchange, demand, ticket, added, enforcer),
-                                RequestState.of(exchange).loop()),
-                        true)
-                .flatMap(Mono::defer);
+                repeatable.isPresent() ? tickets.fingerprint(exchange, request.body()) : "",
+                demand.claim().room().size());
+        CompletableFuture<Supplier<Mono<Void>>> answer = adding.handleAsync(
+                (added, failure) -> {
+                    memory.close();
+                    if (failure != null) {
+                        monitor.failed(failure);
+                        return () -> refuseUnavailable(exchange, enforcer);
+                    }
+                    noteAdded(demand, added);
+                    return () -> answer(exchange, demand, ticket, added.acceptance(), enforcer);
+                },
+                RequestState.of(exchange).loop());
+        return Mono.fromFuture(answer, true).flatMap(Mono::defer);
     }
 
-    private Supplier<Mono<Void>> answer(
-            ServerWebExchange exchange, Demand demand, String ticket, RedisQueue.Added added, Enforcer enforcer) {
-
-        boolean isNew = added.acceptance() == RedisQueue.Acceptance.ADDED;
+    private void noteAdded(Demand demand, RedisQueue.Added added) {
         noteBacklog(demand.claim().charge().counter(), added.ahead());
-        if (isNew && added.ahead() == 0) {
+        if (added.acceptance() == RedisQueue.Acceptance.ADDED && added.ahead() == 0) {
             onNewQueue.run();
         }
-        return () -> switch (added.acceptance()) {
+    }
+
+    private Mono<Void> answer(
+            ServerWebExchange exchange,
+            Demand demand,
+            String ticket,
+            RedisQueue.Acceptance acceptance,
+            Enforcer enforcer) {
+        return switch (acceptance) {
             case ADDED, REPEATED -> {
-                if (!isNew) {
+                if (acceptance == RedisQueue.Acceptance.REPEATED) {
                     enforcer.refund(exchange);
                 }
                 RequestState.of(exchange).trail().noteEnqueued();
                 yield replier.answer(exchange, Tickets.accepted(ticket, exchange));
             }
+            case CONFLICT -> refuse(exchange, KEY_REUSED, enforcer);
             case KEY_FULL ->
                 refuse(exchange, overQuota(demand, "The queue for this key is full.", OptionalLong.of(1)), enforcer);
             case ALL_FULL -> refuse(exchange, overQuota(demand, "The queues are full.", OptionalLong.of(1)), enforcer);
         };
-    }
-
-    private Supplier<Mono<Void>> unavailable(ServerWebExchange exchange, Throwable failure, Enforcer enforcer) {
-        String cause = String.valueOf(
-                NestedExceptionUtils.getMostSpecificCause(failure).getMessage());
-        if (failures.admits("unavailable")) {
-            LOG.warn("Requests cannot be queued ({}), and are answered with 503", cause);
-        }
-        return () -> refuse(exchange, UNAVAILABLE, enforcer);
     }
 
     private Mono<Void> refuse(ServerWebExchange exchange, Refusal refusal, Enforcer enforcer) {
@@ -164,14 +184,15 @@ final class Intake implements Queueing {
     }
 
     private Refusal tooLarge(Demand demand) {
-        return overQuota(
-                demand,
-                "A body of over " + settings.maxReplayBytes() + " bytes cannot be queued.",
-                OptionalLong.empty());
+        return overQuota(demand, "A body of over " + maxBodyBytes + " bytes cannot be queued.", OptionalLong.empty());
     }
 
     private static Refusal overQuota(Demand demand, String detail, OptionalLong retryAfter) {
         return new Refusal(Problem.quotaExceeded(List.of(demand.limit().name())).withDetail(detail), retryAfter);
+    }
+
+    private static Refusal unavailable(String detail) {
+        return new Refusal(Problem.reducedCapacity(detail, List.of()), OptionalLong.of(1));
     }
 
     private void noteBacklog(Counter counter, long length) {
@@ -180,39 +201,5 @@ final class Intake implements Queueing {
         } else {
             backlogSeenNanos.invalidate(counter);
         }
-    }
-
-    /** An Idempotency-Key finds the first ticket again, but only for the same caller, so that nobody reads another's outcome. */
-    private Optional<String> repeatableTicket(ServerWebExchange exchange, Demand demand) {
-        RequestState state = RequestState.of(exchange);
-        HttpHeaders headers = state.original().getHeaders();
-        String key = headers.getFirst(Attempts.IDEMPOTENCY_KEY);
-        if (!StringUtils.hasText(key)) {
-            return Optional.empty();
-        }
-        String credentials = Stream.of(HttpHeaders.AUTHORIZATION, HttpHeaders.COOKIE)
-                .map(headers::getFirst)
-                .filter(Objects::nonNull)
-                .findFirst()
-                .orElse(null);
-        boolean keyNamesCaller = demand.key().missing() == null
-                && (demand.limit().key().names().contains("user")
-                        || demand.limit().key().canBeInvented());
-        String caller = credentials != null && !demand.limit().key().names().contains("user")
-                ? credentials
-                : keyNamesCaller ? "" : state.client().address().getHostAddress();
-        return Optional.of(sealer.ticketFor(List.of(
-                demand.claim().charge().counter().toHex(),
-                caller,
-                state.original().getMethod().name(),
-                state.original().getURI().getRawPath(),
-                key)));
-    }
-
-    private static byte[] bytes(DataBuffer whole) {
-        byte[] bytes = new byte[whole.readableByteCount()];
-        whole.read(bytes);
-        DataBufferUtils.release(whole);
-        return bytes;
     }
 }

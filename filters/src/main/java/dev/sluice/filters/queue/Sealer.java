@@ -32,6 +32,7 @@ final class Sealer {
     private final SecureRandom random = seededRandom();
     private final List<BytesEncryptor> encryptors;
     private final String ticketSecret;
+    private final List<String> secretIds;
 
     /** The first secret seals. Deriving the keys takes a moment. */
     Sealer(List<String> secrets) {
@@ -52,6 +53,14 @@ final class Sealer {
                         .build())
                 .toList();
         this.ticketSecret = secrets.get(0);
+        this.secretIds = secrets.stream()
+                .map(secret -> Counter.of(secret, "id").toHex().substring(20))
+                .toList();
+    }
+
+    /** Names for the secrets that can be shown, the sealing one first. */
+    List<String> secretIds() {
+        return secretIds;
     }
 
     byte[] seal(Object value) {
@@ -71,9 +80,9 @@ final class Sealer {
                 .flatMap(encryptor -> decrypt(encryptor, encrypted).stream())
                 .findFirst()
                 .map(json -> JsonMapper.shared().readValue(json, type))
-                .orElseThrow(
-                        () -> new Unreadable(
-                                "it was sealed with a secret that is neither sluice.queue.secret nor in sluice.queue.old-secrets"));
+                .orElseThrow(() -> new Unreadable(
+                        "it was sealed with a secret that is neither sluice.queue.secret nor in sluice.queue.old-secrets;"
+                                + " if it is another deployment's, give each its own sluice.key-prefix"));
     }
 
     String randomTicket() {

@@ -25,11 +25,11 @@ final class Tickets {
     private static final Map<String, String> JSON =
             Map.of(HttpHeaders.CONTENT_TYPE, MediaType.APPLICATION_JSON_VALUE, HttpHeaders.CACHE_CONTROL, "no-store");
 
-    private final RedisQueue redis;
+    private final TicketLookups lookups;
     private final Sealer sealer;
 
-    Tickets(RedisQueue redis, Sealer sealer) {
-        this.redis = redis;
+    Tickets(TicketLookups lookups, Sealer sealer) {
+        this.lookups = lookups;
         this.sealer = sealer;
     }
 
@@ -57,21 +57,23 @@ final class Tickets {
         if (!TICKET.matcher(ticket).matches()) {
             return Mono.error(unknown());
         }
-        return Mono.fromFuture(redis.status(redis.ticketKey(ticket)), true)
-                .onErrorMap(failure -> new Rejection(HttpStatus.SERVICE_UNAVAILABLE, "The queue is unavailable."))
-                .map(status -> describe(status.orElseThrow(Tickets::unknown)))
+        return lookups.find(ticket, exchange)
+                .switchIfEmpty(Mono.error(Tickets::unknown))
+                .map(this::describe)
                 .flatMap(state -> new Fixed(HttpStatus.OK, json(state), JSON, Set.of()).write(exchange.getResponse()));
     }
 
     private static Rejection unknown() {
-        return new Rejection(HttpStatus.NOT_FOUND, "No such request is queued. Outcomes are kept for 24 hours.");
+        return new Rejection(
+                HttpStatus.NOT_FOUND, "No such request is queued. An outcome is kept for 24 hours at most.");
     }
 
     private Map<String, Object> describe(RedisQueue.Status status) {
         Map<String, Object> state = new LinkedHashMap<>(Map.of("state", status.state()));
         switch (status.state()) {
             case "queued" -> state.put("ahead", status.ahead());
-            case "failed" -> state.put("reason", UTF_8.decode(status.detail()).toString());
+            case "failed" ->
+                state.put("reason", UTF_8.decode(status.detail().duplicate()).toString());
             default ->
                 state.putAll(
                         JsonMapper.shared().convertValue(outcome(status), new TypeReference<Map<String, Object>>() {}));

@@ -16,7 +16,7 @@ public record Reply(@Nullable Duration stale, @Nullable Action action) {
     public sealed interface Action permits Fixed, ToService, ToPath, Enqueue {}
 
     /** Store the request and deliver it later. Limits hand such a request to the queue themselves. */
-    public record Enqueue() implements Action {}
+    public record Enqueue(int parallel) implements Action {}
 
     /** The same request, to another service. */
     public record ToService(URI service) implements Action {}

@@ -24,6 +24,7 @@ import org.springframework.http.MediaType;
 /** Reads a reply's arguments. */
 public final class ReplyReader {
     private static final List<String> FIXED_ARGUMENTS = List.of("status", "body", "content-type", "headers", "methods");
+    private static final int MAX_PARALLEL = 500;
     private static final List<String> FRAMING = List.of("content-length", "transfer-encoding");
     private static final List<String> METHODS =
             Arrays.stream(HttpMethod.values()).map(HttpMethod::name).toList();
@@ -98,8 +99,10 @@ public final class ReplyReader {
         if (args.flag("enqueue", false)) {
             Stream.concat(FIXED_ARGUMENTS.stream(), Stream.of("redirect", "forward"))
                     .forEach(name -> args.forbid(name, "cannot be combined with 'enqueue'"));
-            return new Reply.Enqueue();
+            return new Reply.Enqueue(
+                    args.get("parallel", Values.integer(1, MAX_PARALLEL)).orElse(1));
         }
+        args.forbid("parallel", "has no effect without 'enqueue: true'");
         // Asks for every one, since an argument that nobody asks for is reported as unknown.
         boolean hasFixedPart = FIXED_ARGUMENTS.stream().filter(args::has).count() > 0;
         boolean redirects = args.has("redirect");

@@ -45,7 +45,7 @@ class AdminContext {
             RequestMeters requests,
             RefusedCallers callers,
             Optional<DurableQueue> queue) {
-        QueuesApi queues = new QueuesApi(queue.map(DurableQueue::redis));
+        QueuesApi queues = new QueuesApi(queue);
         LimitsApi limits =
                 new LimitsApi(catalog, store.store(), settings.clients().ipv6Prefix());
         BreakersApi breakers = new BreakersApi(catalog);
@@ -68,13 +68,13 @@ class AdminContext {
                 .PUT(
                         "/actuator/queues/dead-letters/{id}/retry",
                         request ->
-                                queues.exhume(request.pathVariable("id"), true).flatMap(AdminContext::json))
+                                queues.settle(request.pathVariable("id"), true).flatMap(AdminContext::json))
                 .DELETE(
                         "/actuator/queues/dead-letters/{id}",
                         request ->
-                                queues.exhume(request.pathVariable("id"), false).flatMap(AdminContext::json))
-                .GET(
-                        "/actuator/overview",
+                                queues.settle(request.pathVariable("id"), false).flatMap(AdminContext::json))
+                .DELETE("/actuator/queues/routes/{route}", request -> queues.abandon(request.pathVariable("route")).flatMap(AdminContext::json))
+.GET("/actuator/overview",
                         request -> json(Map.of(
                                 "node",
                                 node,

@@ -1,19 +1,23 @@
 package dev.sluice.app.admin;
 
+import dev.sluice.filters.queue.DurableQueue;
 import dev.sluice.filters.request.Rejection;
-import dev.sluice.redis.RedisQueue;
+import dev.sluice.redis.QueueAdmin;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import org.springframework.http.HttpStatus;
 import reactor.core.publisher.Mono;
 
 /** The queues of all nodes, and their dead letters. */
 final class QueuesApi {
-    private static final int LETTERS_A_PAGE = 50;
+    private static final Logger LOG = LoggerFactory.getLogger(QueuesApi.class);
+private static final int LETTERS_A_PAGE = 50;
 
     record Queue(String route, long depth, @Nullable String stalledBecause) {}
 
@@ -21,34 +25,45 @@ final class QueuesApi {
 
     record Summary(
             long depth,
-            long bytes,
-            double oldestSeconds,
+            long bytes, long outcomeBytes, @Nullable String notAcceptingBecause, double oldestSeconds,
             long deadLetterCount,
             List<Queue> routes,
             List<Letter> deadLetters) {}
 
-    private static final Summary NO_QUEUE = new Summary(0, 0, 0, 0, List.of(), List.of());
+    private static final Summary NO_QUEUE = new Summary(0, 0, 0, null, 0, 0, List.of(), List.of());
 
-    private final Optional<RedisQueue> redis;
+    private final Optional<DurableQueue> queues;
 
-    QueuesApi(Optional<RedisQueue> redis) {
-        this.redis = redis;
+    QueuesApi(Optional<DurableQueue> queues) {
+this.queues = queues;
     }
 
     boolean exists() {
-        return redis.isPresent();
+        return queues.isPresent();
     }
 
     /** With the dead letters that follow the given id, or the first ones. */
     Mono<Summary> summary(Optional<String> after) {
         String from = after.map(id -> "(" + checked(id)).orElse("-");
-        return redis.map(queue ->
-                        answer(queue.totals().thenCombine(queue.letters(from, LETTERS_A_PAGE), QueuesApi::summary)))
+        return queues.map(queue -> answer(queue.admin().totals().thenCombine(queue.admin().deadLetters(from, LETTERS_A_PAGE), (totals, letters) -> summary(totals, letters, queue.intakeProblem()))))
                 .orElse(Mono.just(NO_QUEUE));
     }
 
-    Mono<Map<String, String>> exhume(String id, boolean retry) {
-        return redis.map(queue -> answer(queue.exhume(checked(id), retry)))
+    /** Moves a route's backlog to the dead letters. The route need not be in the configuration any more. */
+    Mono<Map<String, Object>> abandon(String route) {
+        return queues.map(queue -> answer(queue.admin().failRoute(route, "An operator took it out of its queue.")))
+                .orElse(Mono.just(0L))
+                .map(moved -> {
+                    if (moved == 0) {
+                        throw new Rejection(HttpStatus.NOT_FOUND, "That route has no queued requests.");
+                    }
+                    LOG.info("{} queued request(s) of route '{}' were made dead letters through the admin API", moved, route);
+                    return Map.of("route", route, "moved", moved);
+                });
+    }
+
+    Mono<Map<String, String>> settle(String id, boolean retry) {
+        return queues.map(queue -> answer(queue.admin().settle(checked(id), retry)))
                 .orElse(Mono.just(false))
                 .map(found -> {
                     if (!found) {
@@ -58,14 +73,14 @@ final class QueuesApi {
                 });
     }
 
-    private static Summary summary(RedisQueue.Totals totals, List<RedisQueue.Letter> letters) {
+    private static Summary summary(QueueAdmin.Totals totals, List<QueueAdmin.DeadLetter> letters, Optional<String> problem) {
         List<Queue> routes = totals.depths().entrySet().stream()
                 .map(each -> new Queue(
                         each.getKey(), each.getValue(), totals.stalls().get(each.getKey())))
                 .toList();
         return new Summary(
                 routes.stream().mapToLong(Queue::depth).sum(),
-                totals.bytes(),
+                totals.bytes(), totals.outcomeBytes(), problem.orElse(null),
                 totals.oldestMillis() / 1000.0,
                 totals.deadLetters(),
                 routes,

@@ -90,7 +90,7 @@ public class ObservingConfiguration {
     @Bean
     @Nullable
     QueueMeters queueMeters(Optional<DurableQueue> queue, MeterRegistry registry) {
-        return queue.map(present -> new QueueMeters(present.redis(), registry)).orElse(null);
+        return queue.map(present -> new QueueMeters(present, registry)).orElse(null);
     }
 
     @Bean

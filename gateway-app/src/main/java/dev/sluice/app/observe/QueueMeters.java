@@ -1,12 +1,12 @@
 package dev.sluice.app.observe;
 
-import dev.sluice.redis.RedisQueue;
+import dev.sluice.filters.queue.DurableQueue;
+import dev.sluice.redis.QueueAdmin;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.MultiGauge;
 import io.micrometer.core.instrument.Tags;
 import java.time.Duration;
-import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import reactor.core.Disposable;
@@ -18,9 +18,15 @@ final class QueueMeters implements AutoCloseable {
 
     private final Disposable polling;
     private final Set<String> routes = new TreeSet<>();
-    private volatile RedisQueue.Totals totals = new RedisQueue.Totals(0, 0, 0, Map.of(), Map.of());
+    private volatile QueueAdmin.Totals totals = QueueAdmin.Totals.NONE;
 
-    QueueMeters(RedisQueue redis, MeterRegistry registry) {
+    QueueMeters(DurableQueue queue, MeterRegistry registry) {
+        Gauge.builder("sluice.queue.accepting", () -> queue.intakeProblem().isEmpty() ? 1 : 0)
+                .description("0 while this node cannot store requests")
+                .register(registry);
+        Gauge.builder("sluice.queue.outcome.bytes", () -> totals.outcomeBytes())
+                .description("The size of the outcomes that are kept")
+                .register(registry);
         Gauge.builder("sluice.queue.bytes", () -> totals.bytes())
                 .description("The size of all queues and dead letters")
                 .register(registry);
@@ -34,7 +40,7 @@ final class QueueMeters implements AutoCloseable {
                 .description("Queued requests")
                 .register(registry);
         this.polling = Flux.interval(INTERVAL)
-                .subscribe(tick -> redis.totals().thenAccept(fresh -> {
+                .subscribe(tick -> queue.admin().totals().thenAccept(fresh -> {
                     totals = fresh;
                     // A route whose queue has emptied reads 0, and does not vanish.
                     routes.addAll(fresh.depths().keySet());

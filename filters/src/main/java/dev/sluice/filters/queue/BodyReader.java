@@ -1,0 +1,76 @@
+package dev.sluice.filters.queue;
+
+import dev.sluice.filters.request.MemoryBudget;
+import dev.sluice.filters.request.RequestState;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.core.io.buffer.DataBufferUtils;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
+
+/** Reads a request's whole body into memory from the node's budget. */
+final class BodyReader {
+    /** The body cannot be held. */
+    static final class NoRoom extends RuntimeException {
+        private final boolean tooLarge;
+
+        NoRoom(boolean tooLarge) {
+            super(null, null, false, false);
+            this.tooLarge = tooLarge;
+        }
+
+        /** If not, it may fit later. */
+        boolean isTooLarge() {
+            return tooLarge;
+        }
+    }
+
+    private final MemoryBudget.Reservation memory;
+    private final int maxBytes;
+    private byte[] bytes = new byte[0];
+    private int size;
+
+    private BodyReader(MemoryBudget.Reservation memory, int maxBytes) {
+        this.memory = memory;
+        this.maxBytes = maxBytes;
+    }
+
+    /** A body that announces its length is refused before any of it is read. */
+    static Mono<ByteBuffer> read(ServerWebExchange exchange, int maxBytes) {
+        return Mono.defer(() -> {
+            BodyReader reader = new BodyReader(RequestState.of(exchange).reserveNecessary(), maxBytes);
+            long length = exchange.getRequest().getHeaders().getContentLength();
+            reader.makeRoom(length, length);
+            return exchange.getRequest()
+                    .getBody()
+                    .map(reader::append)
+                    .then(Mono.fromSupplier(() -> ByteBuffer.wrap(reader.bytes, 0, reader.size)));
+        });
+    }
+
+    private int append(DataBuffer part) {
+        try {
+            int length = part.readableByteCount();
+            makeRoom((long) size + length, 2L * size);
+            part.read(bytes, size, length);
+            size += length;
+            return size;
+        } finally {
+            DataBufferUtils.release(part);
+        }
+    }
+
+    private void makeRoom(long needed, long wanted) {
+        if (needed > maxBytes) {
+            throw new NoRoom(true);
+        }
+        if (needed > bytes.length) {
+            int capacity = (int) Math.min(maxBytes, Math.max(needed, wanted));
+            if (!memory.tryGrow(capacity - bytes.length)) {
+                throw new NoRoom(false);
+            }
+            bytes = Arrays.copyOf(bytes, capacity);
+        }
+    }
+}

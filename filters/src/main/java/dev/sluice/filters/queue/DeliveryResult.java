@@ -1,0 +1,19 @@
+package dev.sluice.filters.queue;
+
+import dev.sluice.redis.QueueLease.History;
+import java.time.Duration;
+
+/** What follows from one attempt at a queued request. */
+sealed interface DeliveryResult {
+    record Delivered(Outcome outcome) implements DeliveryResult {}
+
+    /**
+     * The request is tried again later.
+     *
+     * @param pausesQueue whether the requests behind it would fare no better, and so wait too
+     * @param reason for operators; empty if the wait is the queue's usual pace
+     */
+    record Postponed(Duration delay, boolean pausesQueue, String reason, History history) implements DeliveryResult {}
+
+    record DeadLetter(String reason) implements DeliveryResult {}
+}
