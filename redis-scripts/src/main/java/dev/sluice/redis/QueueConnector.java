@@ -4,10 +4,12 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import io.lettuce.core.RedisException;
 import io.netty.channel.EventLoop;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
+import java.util.concurrent.Semaphore;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -18,11 +20,15 @@ import org.jspecify.annotations.Nullable;
  * While Redis cannot be reached, calls fail at once.
  */
 final class QueueConnector {
-    private static final long RETRY_MILLIS = 50;
+    /** Calls outlive clients that hang up, so the bound on connections does not bound them. */
+private static final int MAX_CALLS = 10_000;
+
+private static final long RETRY_MILLIS = 50;
     private static final long RETRY_FOR_NANOS = SECONDS.toNanos(10);
     private static final long REDIAL_NANOS = MILLISECONDS.toNanos(100);
 
-    private final Supplier<QueueConnection> dial;
+    private final Semaphore room = new Semaphore(MAX_CALLS);
+private final Supplier<QueueConnection> dial;
     private final Executor dialThread;
     private final EventLoop loop;
     private @Nullable QueueConnection connection;
@@ -39,7 +45,11 @@ final class QueueConnector {
 
     /** Safe on any thread. The call runs on the loop, and must do no harm if it runs twice. */
     <T> CompletableFuture<T> call(Function<QueueConnection, CompletableFuture<T>> call) {
+        if (!room.tryAcquire()) {
+            return CompletableFuture.failedFuture(new RedisException(MAX_CALLS + " calls are waiting for Redis"));
+        }
         CompletableFuture<T> result = new CompletableFuture<>();
+        result.whenComplete((value, error) -> room.release());
         long deadlineNanos = System.nanoTime() + RETRY_FOR_NANOS;
         loop.execute(() -> attempt(call, result, deadlineNanos));
         return result;

@@ -68,7 +68,15 @@ public final class QueueLease {
     }
 
     public CompletableFuture<?> delivered(Entry entry, byte[] outcome) {
-        return redis.run(queue, entry.ticket(), "deliver", entry.id(), outcome, redis.maxBytes());
+        return redis.run(queue, entry.ticket(), "deliver", entry.id(), outcome, redis.maxBytes(), "");
+    }
+
+    /**
+     * Makes the entry a dead letter, unless those already take half of the room; then this is its outcome. Anyone can
+     * send a request that will be refused, and dead letters never give way.
+     */
+    public CompletableFuture<?> refused(Entry entry, byte[] outcome, String reason) {
+        return redis.run(queue, entry.ticket(), "deliver", entry.id(), outcome, redis.maxBytes(), reason);
     }
 
     /** A reason that is not empty is shown to operators. */

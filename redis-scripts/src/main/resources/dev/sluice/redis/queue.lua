@@ -10,7 +10,7 @@
 --         6 dead      stream of dead letters: an entry's fields, then queue and reason
 --         7 leases    hash: stream -> 'NODE DUE'. It holds only while DUE is still the stream's score
 --         8 outcomes  sorted set: 'BYTES TICKET' -> when the ticket expires
---         9 common    hash: 'outcome-bytes', and 'secret', the id of the one that sealed the latest entry
+--         9 common    hash: 'outcome-bytes', 'dead-bytes', and 'secret', the id of the one that sealed the latest entry
 --        10 stream    entries with ticket, route and request (sealed by the node)
 --        11 ticket    hash: state, queue, number, fingerprint, due, the four counts of HISTORY, and outcome (sealed)
 --                     or reason
@@ -132,6 +132,7 @@ local function make_dead_letter(entry, reason)
   local _, its_ticket, route, request = parts(entry)
   call('XADD', dead, '*', 'ticket', its_ticket, 'route', route, 'request', request, 'queue', stream, 'reason', reason)
   call('HSET', its_ticket, 'state', 'failed', 'reason', reason)
+  call('HINCRBY', common, 'dead-bytes', #request + ENTRY_OVERHEAD)
   remove(entry, 0)
 end
 
@@ -255,9 +256,13 @@ function operations.next(node, from, to, max_size)
 end
 
 -- The next three need no lease: what has happened to an entry is true whoever holds its stream. Reply: empty.
-function operations.deliver(id, outcome, max_bytes)
+-- Given a reason, this one makes a dead letter instead, while those take less than half of the room.
+function operations.deliver(id, outcome, max_bytes, reason)
   local entry = still_queued(id)
-  if entry then
+  if entry and reason ~= '' and tonumber(call('HGET', common, 'dead-bytes') or 0) < max_bytes / 2 then
+    write_even_if_full()
+    make_dead_letter(entry, reason)
+  elseif entry then
     call('HDEL', totals, 'stall:' .. entry[2][4]) -- like DEL, never refused
     call('HSET', ticket, 'state', 'delivered', 'outcome', outcome)
     remove(entry, #entry[2][6] + ENTRY_OVERHEAD)
@@ -339,6 +344,10 @@ function operations.settle_letter(id, action)
   end
   local _, _, route, request = parts(entry)
   call('XDEL', dead, id) -- like DEL, never refused
+  -- Release 0.1.0 does not keep this sum.
+  if call('HINCRBY', common, 'dead-bytes', whole(-#request - ENTRY_OVERHEAD)) < 0 or call('XLEN', dead) == 0 then
+    call('HDEL', common, 'dead-bytes')
+  end
   if action == 'retry' then
     append(route, request, call('XLEN', stream), 0)
     call('PERSIST', ticket)

@@ -1,11 +1,13 @@
 package dev.sluice.filters.queue;
 
 import dev.sluice.filters.request.MemoryBudget;
+import dev.sluice.filters.request.Rejection;
 import dev.sluice.filters.request.RequestState;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.core.io.buffer.DataBufferUtils;
+import org.springframework.http.HttpStatus;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
@@ -45,8 +47,15 @@ final class BodyReader {
             return exchange.getRequest()
                     .getBody()
                     .map(reader::append)
-                    .then(Mono.fromSupplier(() -> ByteBuffer.wrap(reader.bytes, 0, reader.size)));
+                    .then(Mono.fromSupplier(() -> reader.whole(length)));
         });
+    }
+
+    private ByteBuffer whole(long announcedLength) {
+        if (size < announcedLength) {
+            throw new Rejection(HttpStatus.BAD_REQUEST, "The request's body ended before its Content-Length.");
+        }
+        return ByteBuffer.wrap(bytes, 0, size);
     }
 
     private int append(DataBuffer part) {

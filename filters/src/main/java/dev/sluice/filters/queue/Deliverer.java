@@ -19,7 +19,9 @@ import dev.sluice.redis.QueueLease.History;
 import io.netty.channel.EventLoop;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeoutException;
@@ -98,7 +100,7 @@ final class Deliverer {
         if (entry.age().compareTo(MAX_AGE) > 0) {
             return Attempt.ended(new DeadLetter("it was not delivered within 24 hours"));
         }
-        CapturedResponse response = new CapturedResponse(timeouts.response(route.getMetadata()));
+        CapturedResponse response = new CapturedResponse(readTimeout(route.getMetadata()));
         CompletableFuture<Boolean> passed = new CompletableFuture<>();
         String idempotencyKey = entry.ticket().substring(entry.ticket().lastIndexOf(':') + 1);
         Function<StoredRequest, ServerWebExchange> revive = stored -> {
@@ -135,6 +137,12 @@ final class Deliverer {
         return Mono.from(route.getPredicate().apply(original))
                 .map(matches ->
                         matches ? skipping.apply(original, 0) : skipping.apply(revive.apply(request), applied.size()));
+    }
+
+    /** Nobody waits on a delivery who could give up, so even an event stream may not be silent for good. */
+    private Duration readTimeout(Map<String, Object> metadata) {
+        Duration usual = timeouts.read(metadata, null);
+        return metadata.containsKey(RouteTimeouts.READ) ? usual : Collections.min(List.of(usual, timeouts.response(metadata)));
     }
 
     /** As the limit says now or, where a reload has removed it, as it said then. */

@@ -170,6 +170,9 @@ final class QueueWorker {
         if (result instanceof Delivered delivered) {
             byte[] outcome = host.seal(delivered.outcome());
             record(() -> lease.delivered(entry, outcome), RECORD_TRIES);
+        } else if (result instanceof DeliveryResult.Unauthorized refused) {
+            byte[] outcome = host.seal(refused.outcome());
+            record(() -> lease.refused(entry, outcome, refused.reason()), RECORD_TRIES);
         } else if (result instanceof DeadLetter dead) {
             record(() -> lease.failed(entry, dead.reason()), RECORD_TRIES);
         } else if (result instanceof Postponed later) {
