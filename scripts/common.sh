@@ -32,11 +32,12 @@ from_debian() {
 
 from_homebrew() { has brew && brew install "$@"; }
 
+# from_conda_forge FOLDER PACKAGE
 from_conda_forge() {
   local conda
   for conda in micromamba mamba conda; do
     if has "$conda"; then
-      "$conda" create -q -y -p "$root/.tools/$1" --override-channels -c conda-forge "$@"
+      "$conda" create -q -y -p "$root/.tools/$1" --override-channels -c conda-forge "$2"
       return
     fi
   done
@@ -49,9 +50,20 @@ provide() {
   has "$1" && return
   echo "Installing $1" >&2
   { [ "$2" != - ] && from_debian "$2"; } || { [ "$3" != - ] && from_homebrew "$3"; } ||
-    { [ "$4" != - ] && from_conda_forge "$4"; } || true
+    { [ "$4" != - ] && from_conda_forge "$4" "$4"; } || true
   find_tools
   has "$1" || { echo "Could not install $1 from Debian, Homebrew or conda-forge." >&2 && return 1; }
+} >&2
+
+# provide_redis VERSION: installs that Redis as redis-server-VERSION, beside the system's own.
+provide_redis() {
+  find_tools
+  has "redis-server-$1" && return
+  echo "Installing Redis $1" >&2
+  from_conda_forge "redis/$1" "redis-server=$1" || return 1
+  mkdir -p "$root/.tools/redis/bin"
+  ln -sf "../$1/bin/redis-server" "$root/.tools/redis/bin/redis-server-$1"
+  find_tools
 } >&2
 
 # Builds the jar if it is missing or older than its sources.
