@@ -69,7 +69,7 @@ public final class BandwidthFilter implements GatewayFilter, Ordered {
             Rule rule = demand.claim().charge().rule();
             if (rule.onStoreFailure() == OnStoreFailure.DENY
                     && rule.isEnforced()
-                    && !allowances.store().isAvailable()) {
+                    && !allowances.store().isAvailable(demand.claim().charge().counter())) {
                 limit.watcher().decided(demand.key(), LimitWatcher.Result.UNAVAILABLE, 0);
                 RequestState.of(exchange).trail().noteRefusal(limit.name());
                 return replier.refuse(exchange, Reply.DEFAULT, Refusal.storeUnavailable(List.of(limit.name())));
