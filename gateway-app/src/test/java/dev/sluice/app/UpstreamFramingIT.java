@@ -128,10 +128,16 @@ class UpstreamFramingIT {
     }
 
     @Test
-    void anUpstreamThatSendsSurplusBytesLateIsNotTakenAtItsWordAgain() throws IOException {
-        assertNextIsServed(HTTP, "HEAD /late/head/later", "POST /late/next");
-        await().until(() -> GATEWAY.log().contains(LATE_SURPLUS.port() + " sent bytes after the end of a response"));
-        for (String fault : List.of("second", "half", "short", "204", "304")) {
+    void lateSurplusBytesAreAwaitedWhereTheyAreLikely() throws IOException {
+        for (String faulty : List.of("HEAD /late/head/later", "GET /late/204/later", "GET /late/304/later")) {
+            assertNextIsServed(HTTP, faulty, "POST /late/next");
+        }
+        String warning = LATE_SURPLUS.port() + " sent bytes after the end of a response";
+        assertThat(GATEWAY.log()).doesNotContain(warning);
+
+        assertThat(HTTP.get("/late/second/later").body()).isEqualTo("ok");
+        await().until(() -> GATEWAY.log().contains(warning));
+        for (String fault : List.of("second", "half", "short")) {
             assertNextIsServed(HTTP, "GET /late/" + fault + "/later", "POST /late/next");
         }
     }

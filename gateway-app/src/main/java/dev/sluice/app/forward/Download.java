@@ -4,15 +4,12 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.sluice.filters.upstream.Bodies;
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import io.netty.handler.codec.compression.DecompressionException;
 import io.netty.handler.codec.http.EmptyHttpHeaders;
 import io.netty.handler.codec.http.HttpHeaders;
 import java.io.IOException;
-import java.util.ArrayDeque;
-import java.util.Queue;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
@@ -25,14 +22,13 @@ final class Download {
 
     private final EventLoop loop;
     private final Consumer<Throwable> endCall;
-    private final Queue<ByteBuf> parts = new ArrayDeque<>(2);
+    private final PartQueue parts = new PartQueue();
     private @Nullable Channel source;
     private @Nullable Decompression decompression;
     private @Nullable FluxSink<ByteBuf> reader;
     private Outlet outlet = Outlet.BOTTOMLESS;
     private @Nullable Throwable failure;
     private HttpHeaders trailers = EmptyHttpHeaders.INSTANCE;
-    private long bufferedBytes;
     private boolean decompressedAll;
     private boolean complete;
     private boolean discarded;
@@ -81,7 +77,6 @@ final class Download {
             return;
         }
         parts.add(part);
-        bufferedBytes += part.readableBytes();
         decompressedAll = false;
         drain();
     }
@@ -102,8 +97,7 @@ final class Download {
     void discard() {
         discarded = true;
         source = null;
-        parts.forEach(ByteBuf::release);
-        parts.clear();
+        parts.release();
         if (decompression != null) {
             decompression.close();
             decompression = null;
@@ -113,12 +107,7 @@ final class Download {
     /** The whole body, if it has all arrived and has no trailers. The caller must release it. */
     @Nullable
     ByteBuf takeWhole() {
-        if (!complete || !trailers.isEmpty() || discarded || decompression != null) {
-            return null;
-        }
-        ByteBuf whole = parts.size() == 1 ? parts.remove() : Unpooled.wrappedBuffer(parts.toArray(ByteBuf[]::new));
-        parts.clear();
-        return whole;
+        return complete && trailers.isEmpty() && !discarded && decompression == null ? parts.takeAll() : null;
     }
 
     HttpHeaders trailers() {
@@ -173,10 +162,10 @@ final class Download {
 
     private @Nullable ByteBuf next() {
         if (decompression == null) {
-            return poll();
+            return parts.poll();
         }
         try {
-            ByteBuf piece = decompression.next(this::poll, complete);
+            ByteBuf piece = decompression.next(parts::poll, complete);
             decompressedAll = piece == null;
             return piece;
         } catch (DecompressionException e) {
@@ -185,25 +174,17 @@ final class Download {
         }
     }
 
-    private @Nullable ByteBuf poll() {
-        ByteBuf part = parts.poll();
-        if (part != null) {
-            bufferedBytes -= part.readableBytes();
-        }
-        return part;
-    }
-
     private boolean holdsMore() {
-        return decompression == null ? !parts.isEmpty() : !decompressedAll;
+        return decompression == null ? parts.bytes() > 0 : !decompressedAll;
     }
 
     /** Until the reader comes it reads a little ahead, so that a small body can be written whole. */
     private void pauseOrResume(Channel channel) {
         boolean paused = reader != null
                 ? awaitingOutlet || holdsMore()
-                : bufferedBytes >= DirectMemory.SMALLEST_BUFFER_BYTES
-                        && bufferedBytes >= Math.min(DirectMemory.USUAL_BUFFER_BYTES, DirectMemory.bufferBytes());
-        if (paused && !DirectMemory.mayHold(bufferedBytes)) {
+                : parts.bytes() >= DirectMemory.SMALLEST_BUFFER_BYTES
+                        && parts.bytes() >= Math.min(DirectMemory.USUAL_BUFFER_BYTES, DirectMemory.bufferBytes());
+        if (paused && !DirectMemory.mayHold(parts.bytes())) {
             giveUp(new IOException("no memory is left to wait for a slow client"));
         } else if (channel.config().isAutoRead() == paused) {
             channel.config().setAutoRead(!paused);

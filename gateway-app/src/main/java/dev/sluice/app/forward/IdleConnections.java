@@ -61,7 +61,7 @@ final class IdleConnections {
             resting.addLast(wire);
         }
         // So that a stream of HEAD requests to a sound upstream does not open a connection each.
-        if (resting.size() >= MAX_RESTING && !history.isSuspect(now)) {
+        if (resting.size() >= MAX_RESTING && history.isClean(now)) {
             Wire longestResting = resting.removeFirst();
             return closeIfUnusable(longestResting, now) ? null : longestResting;
         }

@@ -107,10 +107,6 @@ final class Pool {
         }
     }
 
-    void noteLateSurplus() {
-        history.noteLateSurplus();
-    }
-
     /** Closes the connections that are past use. Returns whether the pool is then empty. */
     boolean evict() {
         return idle.evict() && lent == 0;
@@ -130,7 +126,7 @@ final class Pool {
         dialled.addListener(done -> {
             dialling.remove(borrower);
             if (done.isSuccess()) {
-                dialled.getNow().onLateSurplus(this::noteLateSurplus);
+                dialled.getNow().reportSurplusTo(history);
                 borrower.lent(dialled.getNow());
                 return;
             }

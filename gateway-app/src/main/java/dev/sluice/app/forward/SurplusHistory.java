@@ -12,12 +12,13 @@ final class SurplusHistory {
 
     private final String authority;
     private volatile long suspectUntilNanos = System.nanoTime();
+    private volatile long needlessBodiesUntilNanos = suspectUntilNanos;
 
     SurplusHistory(Origin origin) {
         this.authority = origin.authority();
     }
 
-    void noteLateSurplus() {
+    void noteSurplus() {
         long now = System.nanoTime();
         if (!isSuspect(now)) {
             LOG.warn(
@@ -26,6 +27,15 @@ final class SurplusHistory {
                     authority);
         }
         suspectUntilNanos = now + MEMORY_NANOS;
+    }
+
+    /** A body after HEAD, 204 or 304 says nothing against the origin's other responses. */
+    void noteNeedlessBody() {
+        needlessBodiesUntilNanos = System.nanoTime() + MEMORY_NANOS;
+    }
+
+    boolean isClean(long nowNanos) {
+        return !isSuspect(nowNanos) && nowNanos - needlessBodiesUntilNanos >= 0;
     }
 
     boolean isSuspect(long nowNanos) {

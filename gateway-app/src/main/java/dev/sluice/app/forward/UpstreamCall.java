@@ -263,8 +263,8 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
             fail(invalid);
             return;
         }
-        if (wire != null && wire.isReused() && !heardAnything && !(cause instanceof PrematureChannelClosureException)) {
-            requireNonNull(pool).noteLateSurplus();
+        if (wire != null && !heardAnything && !(cause instanceof PrematureChannelClosureException)) {
+            wire.noteGarbage();
         }
         broken(invalid);
     }

@@ -32,7 +32,7 @@ final class Wire {
     private final @Nullable ResponseDecoder decoder;
     private final long openedNanos = System.nanoTime();
     private Relay relay = new Relay(this::noteSurplus);
-    private Runnable onLateSurplus = () -> {};
+    private @Nullable SurplusHistory history;
     private long idleSinceNanos = openedNanos;
     private long promisedIdleNanos = Long.MAX_VALUE;
     private boolean idle;
@@ -114,9 +114,15 @@ final class Wire {
         }
     }
 
-    /** The task runs if bytes arrive soon after a response, but too late to be noticed with it. */
-    void onLateSurplus(Runnable task) {
-        onLateSurplus = task;
+    void reportSurplusTo(SurplusHistory originsHistory) {
+        history = originsHistory;
+    }
+
+    /** For a response that may begin with the surplus of the one before. */
+    void noteGarbage() {
+        if (reused && history != null) {
+            history.noteSurplus();
+        }
     }
 
     /** Ends the call that was attached. */
@@ -162,7 +168,7 @@ final class Wire {
     }
 
     void close() {
-        idle = false;
+        history = null;
         relay.detach();
         connection.close();
     }
@@ -178,8 +184,13 @@ final class Wire {
     /** Bytes after a long pause are no fault of that kind: some servers send a 408 before they close. */
     private void noteSurplus() {
         retired = true;
-        if (idle && !hasRested(System.nanoTime())) {
-            onLateSurplus.run();
+        if (history == null || (idle && hasRested(System.nanoTime()))) {
+            return;
+        }
+        if (bodyMayFollow()) {
+            history.noteNeedlessBody();
+        } else {
+            history.noteSurplus();
         }
     }
 }
