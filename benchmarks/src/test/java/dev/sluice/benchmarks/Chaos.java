@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.app.fixture.Config;
 import dev.sluice.app.fixture.Crowd;
 import dev.sluice.app.fixture.GatewayProcess;
+import dev.sluice.redis.fixture.DelayingProxy;
 import dev.sluice.redis.fixture.Processes;
 import dev.sluice.redis.fixture.RedisCluster;
 import dev.sluice.redis.fixture.RedisProcess;

@@ -1,6 +1,7 @@
 package dev.sluice.benchmarks;
 
 import dev.sluice.app.fixture.Config;
+import dev.sluice.redis.fixture.DelayingProxy;
 import dev.sluice.redis.fixture.RedisCluster;
 import dev.sluice.redis.fixture.RedisProcess;
 import java.time.Duration;

@@ -20,8 +20,8 @@ import java.util.function.Predicate;
  * rates go ahead in calls of their own. Slots never do, since a hold must count every earlier grant.
  */
 final class Batcher {
-    /** A few megabytes. Past it, steps fail at once. */
-    static final int MAX_BACKLOG = 32_768;
+    /** Past it, steps fail at once. A step takes a few hundred bytes, so they fill a tenth of the heap at most. */
+    static final int MAX_BACKLOG = (int) Math.min(1 << 18, Runtime.getRuntime().maxMemory() / 4096);
     /** Keeps one call from holding Redis for much more than a millisecond. */
     private static final int MAX_CHARGES_PER_CALL = 256;
     /** The first tick may come at once, so the second shows that a call has taken a whole one. */
@@ -35,7 +35,7 @@ final class Batcher {
     private final Queue<Step> inbox = new ConcurrentLinkedQueue<>();
     private final AtomicBoolean drainScheduled = new AtomicBoolean();
     private final AtomicInteger backlog = new AtomicInteger();
-    private final RedisException overloaded = new RedisException("over " + MAX_BACKLOG + " steps wait for Redis");
+    private final RedisException overloaded = new RedisException("over " + MAX_BACKLOG + " charges wait for Redis");
     private final Map<Integer, Lane> busyLanes = new HashMap<>();
 
     private static final class Lane {

@@ -6,7 +6,6 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import io.lettuce.core.ClientOptions;
 import io.lettuce.core.MaintNotificationsConfig;
 import io.lettuce.core.RedisClient;
-import io.lettuce.core.RedisCommandExecutionException;
 import io.lettuce.core.RedisException;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.SocketOptions;
@@ -31,9 +30,12 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Finds the primaries of a server, a Sentinel group or a cluster, and connects to them on one event loop. It blocks. */
 final class Connector implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Connector.class);
     /** Short, so that an attempt into the void does not delay the one that will find Redis back. */
     static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(1);
     /** For TCP, TLS and the first commands. */
@@ -43,12 +45,12 @@ final class Connector implements AutoCloseable {
     private final RedisClient client;
     private final Dialer dialer;
     private final Server configured;
-    private final boolean isCluster;
     private final ClusterNodes clusterNodes;
     private final List<PasswordFile> passwordFiles;
     private final @Nullable Sentinels sentinels;
     private final List<Runnable> primaryListeners = new CopyOnWriteArrayList<>();
     private volatile @Nullable Server lastPrimary;
+    private volatile boolean isCluster;
     private volatile boolean mayBeCluster;
 
     Connector(RedisSettings settings, EventLoop loop) {
@@ -126,13 +128,21 @@ final class Connector implements AutoCloseable {
         if (isCluster) {
             return clusterNodes.slotMap();
         }
+        return mayBeCluster ? clusterOrProxy() : SlotMap.of(configured);
+    }
+
+    /** One shard, or a proxy that hides its shards, is reached by the address that is known to work. */
+    private SlotMap clusterOrProxy() {
         try {
-            // One shard, or a proxy that poses as one, is reached by the address that is known to work.
-            SlotMap shown = mayBeCluster ? clusterNodes.slotMap() : SlotMap.of(configured);
-            return shown.isSharded() ? shown : SlotMap.of(configured);
-        } catch (RedisCommandExecutionException proxyOrAcl) {
-            return SlotMap.of(configured);
+            SlotMap shown = clusterNodes.slotMap();
+            if (shown.isSharded()) {
+                isCluster = true;
+                return shown;
+            }
+        } catch (RedisException unanswered) {
+            LOG.debug("{} does not show a cluster's slots", configured, unanswered);
         }
+        return SlotMap.of(configured);
     }
 
     /** The one configured server has answered as a sharded Redis does, so it may be one node of a cluster. */

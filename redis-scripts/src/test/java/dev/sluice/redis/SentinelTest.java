@@ -8,10 +8,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.sluice.core.store.Counter;
+import dev.sluice.redis.fixture.ManualAcl;
 import dev.sluice.redis.fixture.RedisProcess;
 import dev.sluice.redis.fixture.SentinelGroup;
+import io.lettuce.core.RedisURI;
+import io.lettuce.core.SslOptions;
 import io.lettuce.core.api.StatefulRedisConnection;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
@@ -59,6 +63,19 @@ class SentinelTest {
 
             group.primary().freeze();
             await().atMost(Duration.ofSeconds(5)).until(() -> !connector.isPrimarySettled());
+        }
+    }
+
+    @Test
+    void theManualsSentinelUserMayAskAndListen() {
+        try (SentinelGroup group = new SentinelGroup()) {
+            group.sentinel().cli("acl setuser gateway on >secret " + ManualAcl.sentinelRules());
+            RedisURI uri = RedisURI.create(group.url());
+            uri.getSentinels().forEach(sentinel -> sentinel.setAuthentication("gateway", "secret"));
+            try (Connector connector = Stores.connector(Stores.settings(List.of(uri), false, SslOptions.create()))) {
+                assertThat(portOfPrimary(connector)).isEqualTo(group.primary().port());
+                await().untilAsserted(() -> assertThat(group.sentinel().cli("client list")).containsPattern(" sub=2 .*user=gateway"));
+            }
         }
     }
 

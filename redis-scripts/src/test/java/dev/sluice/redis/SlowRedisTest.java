@@ -6,6 +6,7 @@ import static dev.sluice.redis.Stores.perHour;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.core.quota.Slots;
+import dev.sluice.core.store.Charge;
 import dev.sluice.core.store.Decision;
 import dev.sluice.redis.fixture.DelayingProxy;
 import dev.sluice.redis.fixture.Processes;
@@ -51,8 +52,9 @@ class SlowRedisTest {
                 List.of(RedisURI.create(redis.url())), false, SslOptions.create(), "sluice", Duration.ofSeconds(30), 1);
         try (RedisStore store = Stores.open(patient)) {
             redis.freeze();
+            List<Charge> one = charge("key", perHour(1_000_000));
             List<CompletableFuture<Decision>> answers = Stream.generate(
-                            () -> store.charge(charge("key", perHour(1_000_000))))
+                            () -> store.charge(one))
                     .limit(Batcher.MAX_BACKLOG + 5000)
                     .toList();
             long failed = answers.stream()
@@ -64,7 +66,7 @@ class SlowRedisTest {
             assertThat(failed).isBetween(5000L, 5010L);
             answers.forEach(answer -> answer.exceptionally(failure -> null).join());
             assertThat(admitted(store, charge("other", perHour(3)), 9)).isEqualTo(3);
-            assertThat(Stores.remaining(store, charge("key", perHour(1_000_000))))
+            assertThat(Stores.remaining(store, one))
                     .isEqualTo(1_000_000 - answers.size() + failed);
         }
     }

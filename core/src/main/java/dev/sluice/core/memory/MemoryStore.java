@@ -1,12 +1,11 @@
 package dev.sluice.core.memory;
 
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
-
 import dev.sluice.core.store.Charge;
 import dev.sluice.core.store.Counter;
 import dev.sluice.core.store.Decision;
 import dev.sluice.core.store.Grant;
 import dev.sluice.core.store.MicroClock;
+import dev.sluice.core.store.OncePerMinute;
 import dev.sluice.core.store.Receipt;
 import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Store;
@@ -17,7 +16,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
 /**
@@ -31,7 +29,7 @@ public final class MemoryStore implements Store {
     private static final long RESERVED_BYTES = 128L << 20;
 
     private final int maxKeys;
-    private final AtomicLong warnedInMinute = new AtomicLong(Long.MIN_VALUE);
+    private final OncePerMinute overflowWarning = new OncePerMinute();
     private final MicroClock clock;
     private final Meters meters;
     private final CounterLocks locks = new CounterLocks();
@@ -87,8 +85,7 @@ public final class MemoryStore implements Store {
     }
 
     private void warnOfOverflow() {
-        long minute = NANOSECONDS.toMinutes(System.nanoTime());
-        if (warnedInMinute.getAndSet(minute) != minute) {
+        if (overflowWarning.isDue()) {
             LOG.log(
                     Level.WARNING,
                     "A limit has no room in memory for more keys (max-local-keys is " + maxKeys

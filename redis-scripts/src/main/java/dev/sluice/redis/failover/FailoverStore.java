@@ -4,6 +4,7 @@ import dev.sluice.core.memory.MemoryStore;
 import dev.sluice.core.store.Charge;
 import dev.sluice.core.store.Counter;
 import dev.sluice.core.store.Decision;
+import dev.sluice.core.store.OncePerMinute;
 import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Store;
 import dev.sluice.redis.CrossSlot;
@@ -12,9 +13,14 @@ import dev.sluice.redis.UnansweredException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A shared store that always answers: from Redis, from a remembered refusal, or by each rule's outage policy. */
 public final class FailoverStore implements Store {
+    private static final Logger LOG = LoggerFactory.getLogger(FailoverStore.class);
+
+    private final OncePerMinute missWarning = new OncePerMinute();
     private final RedisStore redis;
     private final MemoryStore local;
     private final RememberedRefusals refusals;
@@ -64,6 +70,9 @@ public final class FailoverStore implements Store {
         return redis.charge(charges).handle((decision, failure) -> {
             long answeredAt = steadyMicros();
             if (failure != null) {
+                if (redis.isAvailable(charges.get(0).counter()) && missWarning.isDue()) {
+                    LOG.warn("Redis is up but did not decide a request ({}), which follows on-store-failure", failure.getMessage());
+                }
                 return outage.decide(charges, answeredAt, failure instanceof UnansweredException);
             }
             refusals.remember(charges, decision, askedAt, answeredAt);
