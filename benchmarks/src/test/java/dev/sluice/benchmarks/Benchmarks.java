@@ -21,6 +21,8 @@ public final class Benchmarks {
             Map.entry("avalanche", OverloadSuite::avalanche),
             Map.entry("adaptive", OverloadSuite::adaptive),
             Map.entry("chaos", Chaos::everywhere),
+            Map.entry("soak", Soak::run),
+            Map.entry("floods", FloodSuite::run),
             Map.entry("bursts", BurstPlot::run)));
 
     private Benchmarks() {}

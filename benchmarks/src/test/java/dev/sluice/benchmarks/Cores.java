@@ -36,11 +36,16 @@ final class Cores {
     }
 
     static long residentMegabytes(ProcessHandle process) {
-        return family(process)
-                        .mapToLong(member ->
-                                Long.parseLong(proc(member, "status").replaceFirst("(?s).*VmRSS:\\s*(\\d+).*", "$1")))
-                        .sum()
-                / 1024;
+        return family(process).mapToLong(member -> kilobytes(member, "VmRSS")).sum() / 1024;
+    }
+
+    /** Since its start, without its children. */
+    static long peakResidentMegabytes(ProcessHandle process) {
+        return kilobytes(process, "VmHWM") / 1024;
+    }
+
+    private static long kilobytes(ProcessHandle process, String field) {
+        return Long.parseLong(proc(process, "status").replaceFirst("(?s).*" + field + ":\\s*(\\d+).*", "$1"));
     }
 
     private static Stream<ProcessHandle> family(ProcessHandle process) {

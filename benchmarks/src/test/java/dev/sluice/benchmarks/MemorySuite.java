@@ -29,6 +29,7 @@ final class MemorySuite {
 
     private static void measure(Table table, String name, String arguments, List<RedisProcess> shards) {
         Config config = new Config("no://op")
+                .set("sluice.max-local-keys", 1_100_000)
                 .route(
                         "keys",
                         Config.rateLimit(arguments + ", key: 'header:X-Key', on-store-failure: deny"),
