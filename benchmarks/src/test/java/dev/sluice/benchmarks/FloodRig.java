@@ -96,8 +96,8 @@ final class FloodRig implements AutoCloseable {
                 response.header("Content-Length", "1000")
                         .sendString(Flux.just("abc").concatWith(Mono.never()));
             case "socket" ->
-                response.sendWebsocket((in, out) -> Flux.range(0, 1000)
-                        .concatMap(i -> out.send(Mono.just(CONTENT.slice(0, 60_000))), 0));
+                response.sendWebsocket((in, out) ->
+                        Flux.range(0, 1000).concatMap(i -> out.send(Mono.just(CONTENT.slice(0, 60_000))), 0));
             default ->
                 request.receive()
                         .then()

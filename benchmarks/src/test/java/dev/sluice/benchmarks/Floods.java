@@ -56,7 +56,9 @@ final class Floods {
             new Kind(
                     "one-byte chunks behind a limit",
                     300,
-                    held(i -> "POST /wait/2" + HOST + "Transfer-Encoding: chunked\r\n\r\n", "1\r\na\r\n".repeat(50_000))),
+                    held(
+                            i -> "POST /wait/2" + HOST + "Transfer-Encoding: chunked\r\n\r\n",
+                            "1\r\na\r\n".repeat(50_000))),
             new Kind("unread WebSockets", 40, Floods::webSockets),
             new Kind("cancelled throttled downloads", 2100, Floods::cancelledDownloads),
             new Kind("stalled responses", 100, Floods::stalledResponses),

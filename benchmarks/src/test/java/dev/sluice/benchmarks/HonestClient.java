@@ -56,7 +56,8 @@ final class HonestClient implements Soak.Client {
                                 .with(Fault.FIRST_ATTEMPT_FAILS),
                         connection);
             case "cache", "stale" -> {
-                SoakRequest get = request.with("GET", 0, request.downloadBytes()).with(Fault.LATER_ATTEMPTS_FAIL);
+                SoakRequest get =
+                        request.with("GET", 0, request.downloadBytes()).with(Fault.LATER_ATTEMPTS_FAIL);
                 expect(get, connection);
                 // A copy may have been skipped or evicted, and then the upstream's own failure is the right answer.
                 HttpMessage again =
@@ -67,7 +68,8 @@ final class HonestClient implements Soak.Client {
             }
             case "queue" -> {
                 SoakRequest post = request.with("POST", request.uploadBytes(), request.downloadBytes());
-                for (SoakRequest each : List.of(post, SoakRequest.random("queue", random).with("PUT", 100, 100))) {
+                for (SoakRequest each :
+                        List.of(post, SoakRequest.random("queue", random).with("PUT", 100, 100))) {
                     HttpMessage first =
                             expect(each, connection, answer -> each.isAnsweredBy(answer) || answer.status() == 202);
                     if (first.status() == 202) {

@@ -59,7 +59,8 @@ final class MisbehavingClient implements Soak.Client {
     public void act() {
         SoakRequest request = SoakRequest.random(SoakRequest.pick(routes, random), random);
         boolean upstream = random.nextInt(3) == 0 && !WITHOUT_UPSTREAM_FAULTS.contains(request.route());
-        Misdeed misdeed = upstream ? Misdeed.UPSTREAM_FAULT : Misdeed.values()[random.nextInt(Misdeed.values().length - 1)];
+        Misdeed misdeed =
+                upstream ? Misdeed.UPSTREAM_FAULT : Misdeed.values()[random.nextInt(Misdeed.values().length - 1)];
         Fault fault = upstream ? SoakRequest.pick(Fault.BREAKING, random) : Fault.NONE;
         double part = random.nextDouble();
         tally.misbehaving().merge(upstream ? "upstream " + fault : "client " + misdeed, 1, Integer::sum);
@@ -79,7 +80,8 @@ final class MisbehavingClient implements Soak.Client {
             case END_IN_REQUEST -> connection.send(start(upload, part)).endOutput();
             case STALL_IN_REQUEST -> connection.send(start(upload, part));
             case MALFORMED_CHUNK ->
-                connection.send(request.with("PUT", 5000, 10).head() + "Transfer-Encoding: chunked\r\n\r\n3\r\nabc\r\n")
+                connection
+                        .send(request.with("PUT", 5000, 10).head() + "Transfer-Encoding: chunked\r\n\r\n3\r\nabc\r\n")
                         .send(after(part, "zz\r\n"));
             case SURPLUS_BYTES -> connection.send(upload.encode()).send("surplus\0\r\n\r\n");
             case MANY_HEADERS -> connection.send(request.head() + "a:b\r\n".repeat(3000));

@@ -106,7 +106,8 @@ final class OrderSuite implements AutoCloseable {
     }
 
     private Config config(List<String> route) {
-        Config config = new Config(upstream.url()).set("sluice.queue.secret", "a-secret-of-enough-length-for-the-queue");
+        Config config =
+                new Config(upstream.url()).set("sluice.queue.secret", "a-secret-of-enough-length-for-the-queue");
         redis.accept(config);
         return config.route("api", route.toArray(String[]::new));
     }
@@ -147,8 +148,8 @@ final class OrderSuite implements AutoCloseable {
     }
 
     private void reload(List<String> route) {
-        nodes.forEach(node -> Processes.unchecked(() ->
-                Files.move(GatewayProcess.write(config(route)), node.file(), StandardCopyOption.ATOMIC_MOVE)));
+        nodes.forEach(node -> Processes.unchecked(
+                () -> Files.move(GatewayProcess.write(config(route)), node.file(), StandardCopyOption.ATOMIC_MOVE)));
     }
 
     /** No order is sent twice, so that a second sending cannot hide a loss. */

@@ -33,8 +33,8 @@ final class QueueSuite {
 
     static void run() {
         sale();
-example();
-costs();
+        example();
+        costs();
     }
 
     private static void sale() {
@@ -134,9 +134,20 @@ costs();
                                 "--sluice.trusted-proxies=127.0.0.1")
                         .ready()) {
             int orders = 1000;
-            Crowd.run(10, client -> IntStream.range(0, orders / 10)
-                    .forEach(i -> node.http().send("POST", "/orders", "", "Do-Delay", "200", "X-Forwarded-For", "198.51." + client + "." + i)));
-            await().atMost(Duration.ofMinutes(4)).until(() -> upstream.received("/orders").size() == orders);
+            Crowd.run(
+                    10,
+                    client -> IntStream.range(0, orders / 10)
+                            .forEach(i -> node.http()
+                                    .send(
+                                            "POST",
+                                            "/orders",
+                                            "",
+                                            "Do-Delay",
+                                            "200",
+                                            "X-Forwarded-For",
+                                            "198.51." + client + "." + i)));
+            await().atMost(Duration.ofMinutes(4))
+                    .until(() -> upstream.received("/orders").size() == orders);
             List<Received> received = upstream.received("/orders");
             double seconds = (received.get(orders - 1).nanos() - received.get(0).nanos()) / 1e9;
             new Table("The flash-sale example, with a service that takes 200 ms", "orders", "a second")
@@ -157,7 +168,7 @@ costs();
                                 .route("idle", rateLimit(QUEUED + "key: 'header:X-Key', rate: 1/day")),
                         List.of(redis))) {
             redis.cli("config set appendonly yes");
-Load forwarded = Load.USUAL.posting(200);
+            Load forwarded = Load.USUAL.posting(200);
             Load accepted = Load.of("/orders/item").posting(200);
             sluice.warmed(forwarded, accepted);
             Table table = new Table("Queueing a POST of 200 bytes", "request", "gateway µs", "Redis µs", "total µs");

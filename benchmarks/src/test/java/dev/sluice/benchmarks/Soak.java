@@ -33,8 +33,8 @@ import org.assertj.core.api.SoftAssertions;
  */
 final class Soak {
     private static final int TIMEOUT_SECONDS = 5;
-    private static final String NEVER_OPENS = "failure-rate-threshold: 100, sliding-window-size: 500, "
-            + "minimum-number-of-calls: 500";
+    private static final String NEVER_OPENS =
+            "failure-rate-threshold: 100, sliding-window-size: 500, " + "minimum-number-of-calls: 500";
     /** For connections and files that are opened on first use and then kept. */
     private static final int LASTING_DESCRIPTORS = 10;
 
@@ -173,7 +173,9 @@ final class Soak {
                 .redis(redis.url())
                 .set("sluice.queue.secret", "the soak's secret")
                 .set("sluice.store-timeout", timeout)
-                .set("sluice.client", "{header-timeout: %1$s, stall-timeout: %1$s, idle-timeout: %1$s}".formatted(timeout))
+                .set(
+                        "sluice.client",
+                        "{header-timeout: %1$s, stall-timeout: %1$s, idle-timeout: %1$s}".formatted(timeout))
                 .stock("httpclient.pool.max-idle-time", "2s")
                 .routeTo("socket", echo, "ConcurrencyLimit=1000", "RateLimit=100000/s");
         routes(upstream)
@@ -201,13 +203,16 @@ final class Soak {
     /** The stalled clients are still connected. A leaked buffer shows in the log, which is checked at the close. */
     private static void checkReturn(
             GatewayProcess gateway, double descriptors, SoakTally tally, SoakUpstream upstream) {
-        await().atMost(Duration.ofSeconds(40)).pollInterval(Duration.ofMillis(500)).untilAsserted(() -> {
-            assertThat(tally.queued()).as("requests with a 202").allMatch(upstream::hasSeen);
-            for (String metric : List.of("sluice_slots", "sluice_budget_used_bytes", "sluice_connections")) {
-                assertThat(gateway.metric(metric)).as(metric).isZero();
-            }
-            assertThat(gateway.metric("process_files_open_files")).isLessThan(descriptors + LASTING_DESCRIPTORS);
-        });
+        await().atMost(Duration.ofSeconds(40))
+                .pollInterval(Duration.ofMillis(500))
+                .untilAsserted(() -> {
+                    assertThat(tally.queued()).as("requests with a 202").allMatch(upstream::hasSeen);
+                    for (String metric : List.of("sluice_slots", "sluice_budget_used_bytes", "sluice_connections")) {
+                        assertThat(gateway.metric(metric)).as(metric).isZero();
+                    }
+                    assertThat(gateway.metric("process_files_open_files"))
+                            .isLessThan(descriptors + LASTING_DESCRIPTORS);
+                });
         Processes.run(
                 GatewayProcess.JAVA.replaceFirst("java$", "jcmd"),
                 Long.toString(gateway.process().pid()),
@@ -247,6 +252,7 @@ final class Soak {
                 tally.failures().size(),
                 tally.wrongBytes().size()));
         tallies.forEach((proxy, tally) -> List.of(tally.failures(), tally.wrongBytes())
-                .forEach(faults -> faults.stream().limit(10).forEach(fault -> System.out.println(proxy + ": " + fault))));
+                .forEach(faults ->
+                        faults.stream().limit(10).forEach(fault -> System.out.println(proxy + ": " + fault))));
     }
 }

@@ -139,7 +139,9 @@ class EdgeIT {
                     .startsWith(200)
                     .endsWith(429)
                     .containsOnly(200, 429);
-            assertThat(IntStream.range(0, 40).map(i -> http.get("/other", "Key", "caller" + i).status())).containsOnly(200);
+            assertThat(IntStream.range(0, 40)
+                            .map(i -> http.get("/other", "Key", "caller" + i).status()))
+                    .containsOnly(200);
             assertThat(http.get("/keys", "Key", "regular").status()).isEqualTo(429);
         }
     }

@@ -23,7 +23,11 @@ class ManagedRedisIT {
                 .set("spring.data.redis.host", "127.0.0.1")
                 .set("spring.data.redis.port", redis.port())
                 .set("spring.data.redis.username", "gateway")
-                .route("counted", rateLimit("name: monthly, rate: 40/month, key: 'header:Key'"), "RateLimit=9999/h,route", "Respond=200");
+                .route(
+                        "counted",
+                        rateLimit("name: monthly, rate: 40/month, key: 'header:Key'"),
+                        "RateLimit=9999/h,route",
+                        "Respond=200");
     }
 
     @Test
@@ -51,8 +55,9 @@ class ManagedRedisIT {
 
                 Files.writeString(file, "second\n");
                 await().until(() -> nodes.stream().allMatch(node -> health(node).contains("\"available\":true")));
-                await().untilAsserted(() -> assertThat(
-                                a.admin().get("/actuator/limits/counted/monthly?key=k").body())
+                await().untilAsserted(() -> assertThat(a.admin()
+                                .get("/actuator/limits/counted/monthly?key=k")
+                                .body())
                         .contains("\"remaining\":18"));
                 assertThat(admitted(a, 20) + admitted(b, 20)).isEqualTo(18);
             }

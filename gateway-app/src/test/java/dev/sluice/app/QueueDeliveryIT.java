@@ -44,14 +44,14 @@ class QueueDeliveryIT {
     private static final RedisProcess REDIS = RedisProcess.redis("appendonly yes");
     private static final Upstream UPSTREAM = new Upstream("made");
     private static final ScriptedUpstream SCRIPTED = new ScriptedUpstream();
-    private static final GatewayProcess NODE = GatewayProcess.watched(config()
-            .route("unlimited", "StripPrefix=1", HOLDING)
-            .route("earlier", "StripPrefix=1", HOLDING)
-            .route("later", HOLDING, "StripPrefix=1")
-            .route("rewritten", "PrefixPath=/v1", "AddRequestHeader=Via-Filter,old", HOLDING)
-            .route("moved", "StripPrefix=1", HOLDING)
-            .route("stricter", HOLDING)
-            .route("removed", HOLDING));
+    private static final GatewayProcess NODE =
+            GatewayProcess.watched(config().route("unlimited", "StripPrefix=1", HOLDING)
+                    .route("earlier", "StripPrefix=1", HOLDING)
+                    .route("later", HOLDING, "StripPrefix=1")
+                    .route("rewritten", "PrefixPath=/v1", "AddRequestHeader=Via-Filter,old", HOLDING)
+                    .route("moved", "StripPrefix=1", HOLDING)
+                    .route("stricter", HOLDING)
+                    .route("removed", HOLDING));
 
     private static Config config() {
         return new Config(UPSTREAM.url())
@@ -112,7 +112,8 @@ class QueueDeliveryIT {
 
     @Test
     void eachFilterAppliesOnceWhateverIsReloaded() throws IOException {
-        List<Response> accepted = Stream.of("unlimited", "earlier", "later", "rewritten", "moved", "stricter", "stricter")
+        List<Response> accepted = Stream.of(
+                        "unlimited", "earlier", "later", "rewritten", "moved", "stricter", "stricter")
                 .map(route -> post("/" + route + "/of/" + route, route))
                 .toList();
         Response orphan = post("/removed/1", "orphan");
@@ -133,10 +134,14 @@ class QueueDeliveryIT {
         assertThat(only("/v1/rewritten/of/rewritten").headers().getAll("Via-Filter"))
                 .containsExactly("new");
 
-        assertThat(NODE.admin().send("DELETE", "/actuator/queues/routes/removed", "").body())
+        assertThat(NODE.admin()
+                        .send("DELETE", "/actuator/queues/routes/removed", "")
+                        .body())
                 .contains("\"moved\":1");
         assertThat(outcome(orphan).path("reason").asString()).contains("operator");
-        assertThat(NODE.admin().send("DELETE", "/actuator/queues/routes/removed", "").status())
+        assertThat(NODE.admin()
+                        .send("DELETE", "/actuator/queues/routes/removed", "")
+                        .status())
                 .isEqualTo(404);
     }
 
@@ -145,7 +150,8 @@ class QueueDeliveryIT {
         UPSTREAM.takeMostInFlight();
         NODE.http().get("/wide/first");
         List<Response> answers = IntStream.range(0, 60)
-                .mapToObj(i -> post("/wide/n", "" + i, "Do-Delay", i < 5 ? "0" : "400", "Do-Status", i == 9 ? "408" : "201"))
+                .mapToObj(i ->
+                        post("/wide/n", "" + i, "Do-Delay", i < 5 ? "0" : "400", "Do-Status", i == 9 ? "408" : "201"))
                 .toList();
         assertThat(outcome(answers.get(59)).path("status").asInt()).isEqualTo(201);
         assertThat(UPSTREAM.takeMostInFlight()).isBetween(7, 8);
@@ -175,7 +181,8 @@ class QueueDeliveryIT {
                 .until(() -> NODE.admin().get("/actuator/queues").body().contains("The upstream answered 503"));
 
         assertThat(accepted)
-                .extracting(each -> outcome(each).path("status").asInt() + " " + outcome(each).path("body").asString())
+                .extracting(each -> outcome(each).path("status").asInt() + " "
+                        + outcome(each).path("body").asString())
                 .containsOnly("200 ok");
         scripts.forEach((path, answers) -> assertThat(SCRIPTED.arrivals(path)).hasSize(answers.size() + 1));
         List<Long> busy = SCRIPTED.arrivals("/scripted/busy");

@@ -128,10 +128,12 @@ class QueueDurabilityIT {
     void largeAnswersDoNotFillRedis() {
         NODE.admin().send("PUT", "/actuator/breakers/sale/open", "");
         Queue<Response> accepted = new ConcurrentLinkedQueue<>();
-        Crowd.run(8, client -> IntStream.range(0, 110)
-                .mapToObj(i -> post("/sale/" + client + "-" + i, "Do-Body", "x", "Do-Size", "4096"))
-                .filter(answer -> answer.status() == 202)
-                .forEach(accepted::add));
+        Crowd.run(
+                8,
+                client -> IntStream.range(0, 110)
+                        .mapToObj(i -> post("/sale/" + client + "-" + i, "Do-Body", "x", "Do-Size", "4096"))
+                        .filter(answer -> answer.status() == 202)
+                        .forEach(accepted::add));
         assertThat(accepted).hasSizeGreaterThan(600);
         NODE.admin().send("PUT", "/actuator/breakers/sale/auto", "");
 

@@ -42,8 +42,6 @@ class QueueStorageIT {
         return upstream.received("/orders").stream().map(Received::text).toList();
     }
 
-    
-
     @Test
     void anEntryOfFormatOneOutlivesAWrongSecretAndAMissingRouteAndIsThenDelivered() {
         try (RedisProcess redis = RedisProcess.redis()) {
@@ -83,7 +81,7 @@ class QueueStorageIT {
     @Test
     void withoutRedisNothingIsAccepted() {
         try (RedisProcess redis = RedisProcess.redis("appendonly yes");
-GatewayProcess node = GatewayProcess.shipped(
+                GatewayProcess node = GatewayProcess.shipped(
                                 config(SECRET).redis(redis.url()).route("orders", LIMIT))
                         .ready()) {
             node.http().send("POST", "/orders", "first");

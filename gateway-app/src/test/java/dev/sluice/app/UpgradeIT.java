@@ -37,7 +37,10 @@ class UpgradeIT {
                 .set("spring.data.redis.url", redis.url())
                 .set("sluice.queue.secret", "a-secret-of-enough-length-for-the-queue")
                 .route("slots", "ConcurrencyLimit=1,route")
-                .route("orders", "PrefixPath=/v1", rateLimit("key: route, burst: 1, rate: " + rate + ", on-limit: " + enqueue));
+                .route(
+                        "orders",
+                        "PrefixPath=/v1",
+                        rateLimit("key: route, burst: 1, rate: " + rate + ", on-limit: " + enqueue));
         ALGORITHMS.forEach(name -> config.route(name, "RateLimit=1/week,route," + name));
         return config;
     }
@@ -65,10 +68,14 @@ class UpgradeIT {
                 GatewayProcess old = released("10/s").ready();
                 GatewayProcess current = GatewayProcess.shipped(config("10/s", "{enqueue: true, parallel: 4}"))) {
             Processes.signal(current.ready().process(), "STOP");
-            ALGORITHMS.forEach(name -> assertThat(old.http().get("/" + name).status()).isEqualTo(200));
+            ALGORITHMS.forEach(
+                    name -> assertThat(old.http().get("/" + name).status()).isEqualTo(200));
             List<Response> answers = new ArrayList<>();
             IntStream.range(0, 50).forEach(i -> answers.add(order(old, "" + i, "Idempotency-Key", "k" + i)));
-            Response early = answers.stream().filter(each -> each.status() == 202).findFirst().orElseThrow();
+            Response early = answers.stream()
+                    .filter(each -> each.status() == 202)
+                    .findFirst()
+                    .orElseThrow();
             await().atMost(PATIENCE).until(() -> state(old, early).equals("delivered made"));
 
             Processes.signal(current.process(), "CONT");
@@ -76,7 +83,8 @@ class UpgradeIT {
             await().until(() -> upstream.received("/slots").size() == 1);
             assertThat(current.http().get("/slots").status()).isEqualTo(429);
             Processes.signal(old.process(), "STOP");
-            ALGORITHMS.forEach(name -> assertThat(current.http().get("/" + name).status()).isEqualTo(429));
+            ALGORITHMS.forEach(
+                    name -> assertThat(current.http().get("/" + name).status()).isEqualTo(429));
             assertThat(state(current, early)).isEqualTo("delivered made");
             assertThat(order(current, "49", "Idempotency-Key", "k49").header("Location"))
                     .isEqualTo(answers.get(49).header("Location"));
@@ -88,7 +96,9 @@ class UpgradeIT {
             Processes.signal(old.process(), "CONT");
             await().atMost(PATIENCE).until(() -> state(old, answers.get(99)).equals("delivered made"));
             assertThat(state(old, answers.get(55))).isEqualTo("delivered made");
-            assertThat(upstream.received("/v1/orders").stream().map(Received::text).distinct())
+            assertThat(upstream.received("/v1/orders").stream()
+                            .map(Received::text)
+                            .distinct())
                     .hasSize(100);
             assertThat(old.admin().get("/actuator/queues").body()).contains("\"depth\":0,\"bytes\":0,");
         }

@@ -21,14 +21,14 @@ import org.jspecify.annotations.Nullable;
  */
 final class QueueConnector {
     /** Calls outlive clients that hang up, so the bound on connections does not bound them. */
-private static final int MAX_CALLS = 10_000;
+    private static final int MAX_CALLS = 10_000;
 
-private static final long RETRY_MILLIS = 50;
+    private static final long RETRY_MILLIS = 50;
     private static final long RETRY_FOR_NANOS = SECONDS.toNanos(10);
     private static final long REDIAL_NANOS = MILLISECONDS.toNanos(100);
 
     private final Semaphore room = new Semaphore(MAX_CALLS);
-private final Supplier<QueueConnection> dial;
+    private final Supplier<QueueConnection> dial;
     private final Executor dialThread;
     private final EventLoop loop;
     private @Nullable QueueConnection connection;

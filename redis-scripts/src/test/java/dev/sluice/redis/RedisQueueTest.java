@@ -140,11 +140,13 @@ class RedisQueueTest {
 
     @Test
     void refusedRequestsCannotFillTheQueuesWithDeadLetters() {
-        RedisQueue node = node(Stores.server(closing(RedisProcess.redis("appendonly yes")).url()), "one");
+        RedisQueue node =
+                node(Stores.server(closing(RedisProcess.redis("appendonly yes")).url()), "one");
         for (int i = 0; i < 30; i++) {
             assertThat(add(node, i + "x".repeat(100_000)).join()).isEqualTo(Acceptance.ADDED);
             QueueLease lease = node.take(queue(node), LEASE).join().orElseThrow();
-            lease.refused((Entry) lease.next(Range.ALL, 1 << 20).join(), new byte[1], "401").join();
+            lease.refused((Entry) lease.next(Range.ALL, 1 << 20).join(), new byte[1], "401")
+                    .join();
         }
         assertThat(node.admin().totals().join().deadLetters()).isEqualTo(6);
     }

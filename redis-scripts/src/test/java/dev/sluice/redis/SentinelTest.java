@@ -74,7 +74,8 @@ class SentinelTest {
             uri.getSentinels().forEach(sentinel -> sentinel.setAuthentication("gateway", "secret"));
             try (Connector connector = Stores.connector(Stores.settings(List.of(uri), false, SslOptions.create()))) {
                 assertThat(portOfPrimary(connector)).isEqualTo(group.primary().port());
-                await().untilAsserted(() -> assertThat(group.sentinel().cli("client list")).containsPattern(" sub=2 .*user=gateway"));
+                await().untilAsserted(() ->
+                        assertThat(group.sentinel().cli("client list")).containsPattern(" sub=2 .*user=gateway"));
             }
         }
     }

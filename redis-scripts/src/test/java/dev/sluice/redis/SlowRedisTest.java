@@ -53,8 +53,7 @@ class SlowRedisTest {
         try (RedisStore store = Stores.open(patient)) {
             redis.freeze();
             List<Charge> one = charge("key", perHour(1_000_000));
-            List<CompletableFuture<Decision>> answers = Stream.generate(
-                            () -> store.charge(one))
+            List<CompletableFuture<Decision>> answers = Stream.generate(() -> store.charge(one))
                     .limit(Batcher.MAX_BACKLOG + 5000)
                     .toList();
             long failed = answers.stream()
@@ -66,8 +65,7 @@ class SlowRedisTest {
             assertThat(failed).isBetween(5000L, 5010L);
             answers.forEach(answer -> answer.exceptionally(failure -> null).join());
             assertThat(admitted(store, charge("other", perHour(3)), 9)).isEqualTo(3);
-            assertThat(Stores.remaining(store, one))
-                    .isEqualTo(1_000_000 - answers.size() + failed);
+            assertThat(Stores.remaining(store, one)).isEqualTo(1_000_000 - answers.size() + failed);
         }
     }
 }

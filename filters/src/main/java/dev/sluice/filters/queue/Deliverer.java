@@ -142,7 +142,9 @@ final class Deliverer {
     /** Nobody waits on a delivery who could give up, so even an event stream may not be silent for good. */
     private Duration readTimeout(Map<String, Object> metadata) {
         Duration usual = timeouts.read(metadata, null);
-        return metadata.containsKey(RouteTimeouts.READ) ? usual : Collections.min(List.of(usual, timeouts.response(metadata)));
+        return metadata.containsKey(RouteTimeouts.READ)
+                ? usual
+                : Collections.min(List.of(usual, timeouts.response(metadata)));
     }
 
     /** As the limit says now or, where a reload has removed it, as it said then. */

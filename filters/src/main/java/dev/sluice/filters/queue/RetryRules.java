@@ -36,7 +36,9 @@ final class RetryRules {
     static DeliveryResult answered(int status, Outcome outcome, @Nullable Duration retryAfter, History before) {
         String reason = "The upstream answered " + status + ".";
         return switch (status) {
-            case 401 -> new DeliveryResult.Unauthorized(outcome, reason + " The request's credentials may have expired in the queue.");
+            case 401 ->
+                new DeliveryResult.Unauthorized(
+                        outcome, reason + " The request's credentials may have expired in the queue.");
             case 408, 425 -> postponed(before, retryAfter, false, reason);
             case 429, 503 -> postponed(before, retryAfter, retryAfter != null, reason);
             case 502, 504 -> unanswered(before, retryAfter, reason);

@@ -73,8 +73,11 @@ class AdminContext {
                         "/actuator/queues/dead-letters/{id}",
                         request ->
                                 queues.settle(request.pathVariable("id"), false).flatMap(AdminContext::json))
-                .DELETE("/actuator/queues/routes/{route}", request -> queues.abandon(request.pathVariable("route")).flatMap(AdminContext::json))
-.GET("/actuator/overview",
+                .DELETE(
+                        "/actuator/queues/routes/{route}",
+                        request -> queues.abandon(request.pathVariable("route")).flatMap(AdminContext::json))
+                .GET(
+                        "/actuator/overview",
                         request -> json(Map.of(
                                 "node",
                                 node,

@@ -89,8 +89,7 @@ final class LimitsApi {
         Counter counter = key.counter().under(limit.identity());
         // Before, so that a reset is not done by half, and after, so that the answer is not this node's own.
         requireStore(counter);
-        return Mono.fromFuture(() ->
-                        store.charge(List.of(new Charge(counter, rule.withMode(mode)))))
+        return Mono.fromFuture(() -> store.charge(List.of(new Charge(counter, rule.withMode(mode)))))
                 .map(decision -> {
                     requireStore(counter);
                     Verdict verdict = decision.verdicts().get(0);

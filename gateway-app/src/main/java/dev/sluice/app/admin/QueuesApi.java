@@ -17,7 +17,7 @@ import reactor.core.publisher.Mono;
 /** The queues of all nodes, and their dead letters. */
 final class QueuesApi {
     private static final Logger LOG = LoggerFactory.getLogger(QueuesApi.class);
-private static final int LETTERS_A_PAGE = 50;
+    private static final int LETTERS_A_PAGE = 50;
 
     record Queue(String route, long depth, @Nullable String stalledBecause) {}
 
@@ -25,7 +25,10 @@ private static final int LETTERS_A_PAGE = 50;
 
     record Summary(
             long depth,
-            long bytes, long outcomeBytes, @Nullable String notAcceptingBecause, double oldestSeconds,
+            long bytes,
+            long outcomeBytes,
+            @Nullable String notAcceptingBecause,
+            double oldestSeconds,
             long deadLetterCount,
             List<Queue> routes,
             List<Letter> deadLetters) {}
@@ -35,7 +38,7 @@ private static final int LETTERS_A_PAGE = 50;
     private final Optional<DurableQueue> queues;
 
     QueuesApi(Optional<DurableQueue> queues) {
-this.queues = queues;
+        this.queues = queues;
     }
 
     boolean exists() {
@@ -45,7 +48,11 @@ this.queues = queues;
     /** With the dead letters that follow the given id, or the first ones. */
     Mono<Summary> summary(Optional<String> after) {
         String from = after.map(id -> "(" + checked(id)).orElse("-");
-        return queues.map(queue -> answer(queue.admin().totals().thenCombine(queue.admin().deadLetters(from, LETTERS_A_PAGE), (totals, letters) -> summary(totals, letters, queue.intakeProblem()))))
+        return queues.map(queue -> answer(queue.admin()
+                        .totals()
+                        .thenCombine(
+                                queue.admin().deadLetters(from, LETTERS_A_PAGE),
+                                (totals, letters) -> summary(totals, letters, queue.intakeProblem()))))
                 .orElse(Mono.just(NO_QUEUE));
     }
 
@@ -57,7 +64,10 @@ this.queues = queues;
                     if (moved == 0) {
                         throw new Rejection(HttpStatus.NOT_FOUND, "That route has no queued requests.");
                     }
-                    LOG.info("{} queued request(s) of route '{}' were made dead letters through the admin API", moved, route);
+                    LOG.info(
+                            "{} queued request(s) of route '{}' were made dead letters through the admin API",
+                            moved,
+                            route);
                     return Map.of("route", route, "moved", moved);
                 });
     }
@@ -73,14 +83,17 @@ this.queues = queues;
                 });
     }
 
-    private static Summary summary(QueueAdmin.Totals totals, List<QueueAdmin.DeadLetter> letters, Optional<String> problem) {
+    private static Summary summary(
+            QueueAdmin.Totals totals, List<QueueAdmin.DeadLetter> letters, Optional<String> problem) {
         List<Queue> routes = totals.depths().entrySet().stream()
                 .map(each -> new Queue(
                         each.getKey(), each.getValue(), totals.stalls().get(each.getKey())))
                 .toList();
         return new Summary(
                 routes.stream().mapToLong(Queue::depth).sum(),
-                totals.bytes(), totals.outcomeBytes(), problem.orElse(null),
+                totals.bytes(),
+                totals.outcomeBytes(),
+                problem.orElse(null),
                 totals.oldestMillis() / 1000.0,
                 totals.deadLetters(),
                 routes,

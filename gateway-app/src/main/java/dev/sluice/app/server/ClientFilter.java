@@ -34,7 +34,8 @@ final class ClientFilter implements WebFilter, Ordered {
         RequestState state = RequestState.of(exchange);
         HttpServerResponse response = ServerHttpResponseDecorator.getNativeResponse(exchange.getResponse());
         Channel channel = ((Connection) response).channel();
-        StalledUpload upload = state.hasBody(exchange.getRequest()) ? new StalledUpload(state, channel, stallTimeout) : null;
+        StalledUpload upload =
+                state.hasBody(exchange.getRequest()) ? new StalledUpload(state, channel, stallTimeout) : null;
         ClientConnection connection = ClientConnection.of(channel);
         if (connection != null) {
             connection.serve(state, upload);

@@ -71,7 +71,9 @@ public final class FailoverStore implements Store {
             long answeredAt = steadyMicros();
             if (failure != null) {
                 if (redis.isAvailable(charges.get(0).counter()) && missWarning.isDue()) {
-                    LOG.warn("Redis is up but did not decide a request ({}), which follows on-store-failure", failure.getMessage());
+                    LOG.warn(
+                            "Redis is up but did not decide a request ({}), which follows on-store-failure",
+                            failure.getMessage());
                 }
                 return outage.decide(charges, answeredAt, failure instanceof UnansweredException);
             }
