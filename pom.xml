@@ -29,6 +29,8 @@
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <!-- Test tags to leave out, which scripts/test sets. -->
     <excludedGroups>nothing</excludedGroups>
+    <!-- A test JVM ends before the optimising compiler has paid for its work. -->
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
   </properties>
 
   <dependencyManagement>
