@@ -64,6 +64,11 @@ class QueueDeliveryIT {
                 .route("wide", rateLimit("key: route, rate: 50/s, burst: 1, on-limit: {enqueue: true, parallel: 8}"))
                 .routeTo("inner", "forward:/plain/inner", rateLimit(BY_KEY + "1/2s"))
                 .route("plain")
+                .routeTo(
+                        "resumed",
+                        SCRIPTED.url(),
+                        rateLimit(BY_KEY + "1/s"),
+                        Config.breaker("resumeWithoutError: true"))
                 .rawRoute("id: scripted, uri: '%s', predicates: [Path=/scripted/**], filters: [%s], metadata: %s"
                         .formatted(SCRIPTED.url(), rateLimit(BY_KEY + "1/s"), "{response-timeout: 1500}"));
     }
@@ -168,12 +173,20 @@ class QueueDeliveryIT {
     @Test
     void anAnswerThatAsksForAnotherTryGetsOneWhenItSays() {
         Map<String, List<String>> scripts = Map.of(
-                "/scripted/working", List.of(SILENCE, status(409)),
-                "/scripted/timeout", List.of(status(408)),
-                "/scripted/early", List.of(status(425)),
-                "/scripted/busy", List.of(status(503, "Retry-After: 4")),
-                "/scripted/away", Collections.nCopies(6, status(503, "Retry-After: 1")),
-                "/scripted/cut", List.of("HTTP/1.1 200 OK\r\nContent-Length: 1000\r\n\r\nabc"));
+                "/scripted/working",
+                List.of(SILENCE, status(409)),
+                "/scripted/timeout",
+                List.of(status(408)),
+                "/resumed/broken",
+                List.of("no HTTP\r\n\r\n"),
+                "/scripted/early",
+                List.of(status(425)),
+                "/scripted/busy",
+                List.of(status(503, "Retry-After: 4")),
+                "/scripted/away",
+                Collections.nCopies(6, status(503, "Retry-After: 1")),
+                "/scripted/cut",
+                List.of("HTTP/1.1 200 OK\r\nContent-Length: 1000\r\n\r\nabc"));
         scripts.forEach((path, answers) -> SCRIPTED.script(path, answers.toArray(String[]::new)));
         List<Response> accepted =
                 scripts.keySet().stream().map(path -> queued(path)).toList();

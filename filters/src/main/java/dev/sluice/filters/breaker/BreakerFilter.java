@@ -103,7 +103,7 @@ public final class BreakerFilter implements GatewayFilter {
 
     private Mono<Void> fallBack(Call call, ServerWebExchange exchange) {
         if (policy.fallback().equals(Reply.DEFAULT)) {
-            return firstOutcome(call);
+            return firstOutcome(call, exchange);
         }
         Throwable cause = call.error() != null
                 ? call.error()
@@ -111,14 +111,15 @@ public final class BreakerFilter implements GatewayFilter {
                         requireNonNull(exchange.getResponse().getStatusCode()),
                         "The upstream's status counts as a failure.");
         exchange.getAttributes().put(CIRCUITBREAKER_EXECUTION_EXCEPTION_ATTR, cause);
-        return replier.send(exchange, policy.fallback(), FAILED, () -> firstOutcome(call));
+        return replier.send(exchange, policy.fallback(), FAILED, () -> firstOutcome(call, exchange));
     }
 
-    /** As on the stock gateway, resumeWithoutError does not hide a timeout. */
-    private Mono<Void> firstOutcome(Call call) {
+    /** As on the stock gateway, resumeWithoutError does not hide a timeout. Nor may it pass for a queued request's delivery. */
+    private Mono<Void> firstOutcome(Call call, ServerWebExchange exchange) {
         boolean late = call.error() instanceof Rejection rejection
                 && rejection.getStatusCode().value() == 504;
-        return passOn(policy.resumeWithoutError() && !late ? null : call.error());
+        boolean hidden = policy.resumeWithoutError() && !late && exchange.getAttribute(Replier.WITHHOLD) == null;
+        return passOn(hidden ? null : call.error());
     }
 
     private static Mono<Void> passOn(@Nullable Throwable error) {
