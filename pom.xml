@@ -80,6 +80,7 @@
                 <include>src/*/java/**/*.java</include>
                 <include>examples/**/*.java</include>
               </includes>
+              <removeUnusedImports/>
               <palantirJavaFormat>
                 <version>2.103.0</version>
               </palantirJavaFormat>

@@ -31,8 +31,11 @@ final class InputSuite {
     static void run() {
         InputSuite suite = new InputSuite();
         try (Rig rig = new Rig();
-                Contender sluice =
-                        Rig.sluice("Sluice", rig.config().routeTo("socket", rig.echoUrl(), Rig.LIMIT, Rig.BREAKER));
+                Contender sluice = Rig.sluice(
+                        "Sluice",
+                        rig.config()
+                                .set("sluice.client.max-connections", 12_000)
+                                .routeTo("socket", rig.echoUrl(), Rig.LIMIT, Rig.BREAKER));
                 Contender traefik = rig.traefik()) {
             sluice.warmed(Load.USUAL);
             Cores.pin(traefik.process(), Cores.GATEWAY);

@@ -27,7 +27,9 @@ final class SimulateCommand implements Callable<Integer> {
     public Integer call() throws IOException {
         List<Path> files = options.files("FILE", "ACCESS_LOG");
         LogReader log = new LogReader(files.get(1), System.err);
-        Report report = new Simulation(new Offline(options.config(files.get(0))).routes()).replay(log);
+        Offline config = new Offline(options.config(files.get(0)));
+        Report report =
+                new Simulation(config.routes(), config.settings().clients().ipv6Prefix()).replay(log);
         System.out.println(json ? report.toJson() : report.toText());
         return 0;
     }

@@ -99,7 +99,9 @@ class CapacityIT {
 
     @Test
     void tenThousandWaitersHoldNoThreadsAndLeaveOnTime() throws IOException {
-        try (GatewayProcess gateway = GatewayProcess.shipped(CONFIG, "-Xmx256m").ready()) {
+        try (GatewayProcess gateway = GatewayProcess.shipped(
+                        CONFIG, "-Xmx256m", "-Dsluice.client.max-connections=12000")
+                .ready()) {
             long opened = System.nanoTime();
             Crowd.run(20, client -> {
                 try (Crowd.Line line = new Crowd.Line(gateway.port())) {

@@ -44,6 +44,7 @@ class ClientBoundsIT {
                     .set("server.http2.enabled", true)
                     .set("sluice.client.max-connections", MAX_CONNECTIONS)
                     .set("sluice.access-log", "stdout")
+                    .set("sluice.trusted-proxies", "[127.0.0.1]")
                     .route("open")
                     .route("paced", rateLimit("rate: 5/s, burst: 1, max-wait: 10s"))
                     .route("unnamed", "SetStatus=432")
@@ -150,11 +151,32 @@ class ClientBoundsIT {
     }
 
     @Test
+    void oneClientsLastingRequestsLeaveRoomForOthers() {
+        try (Flood flood = new Flood(GATEWAY.port())) {
+            for (int i = 1; i <= MAX_CONNECTIONS * 9 / 10; i++) {
+                int opened = i;
+                flood.open(1, any -> lasting("192.0.2.1"));
+                await().pollInterval(Duration.ofMillis(5)).until(() -> UPSTREAM.inFlight() == opened);
+            }
+            assertThat(Http.readAll(HTTP.open(lasting("192.0.2.1"))))
+                    .startsWith("HTTP/1.1 503")
+                    .contains("Retry-After: 1", "too many requests in flight");
+            assertThat(HTTP.raw("GET /teapot")).endsWith("tea");
+        }
+        await().until(() -> UPSTREAM.inFlight() == 0);
+        assertThat(HTTP.get("/teapot", "X-Forwarded-For", "192.0.2.1").status()).isEqualTo(418);
+    }
+
+    private static String lasting(String client) {
+        return "GET /open" + HEAD + "X-Forwarded-For: " + client + "\r\nDo-Delay: 60000\r\n\r\n";
+    }
+
+    @Test
     void theAdminPortAnswersWhileEveryConnectionIsBeingServed() {
         try (Flood flood = new Flood(GATEWAY.port())) {
             for (int i = 1; i <= MAX_CONNECTIONS; i++) {
                 int opened = i;
-                flood.open(1, any -> "GET /open" + HEAD + "Do-Delay: 60000\r\n\r\n");
+                flood.open(1, any -> lasting("192.0.2." + opened));
                 await().pollInterval(Duration.ofMillis(5)).until(() -> UPSTREAM.inFlight() == opened);
             }
             assertThat(Http.readAll(HTTP.open(""))).isEmpty();

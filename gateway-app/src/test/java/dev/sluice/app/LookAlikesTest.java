@@ -142,7 +142,7 @@ class LookAlikesTest {
                         HttpMethod.valueOf(method),
                         uri,
                         new HttpHeaders(),
-                        new Client(client, false, client),
+                        new Client(client, false, client, 64),
                         Flux.empty())
                 .exchange(NO_RESPONSE, CODECS, LOOP);
     }

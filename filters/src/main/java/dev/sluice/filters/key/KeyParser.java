@@ -2,7 +2,6 @@ package dev.sluice.filters.key;
 
 import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.config.Values;
-import dev.sluice.filters.request.Client;
 import dev.sluice.filters.request.RequestState;
 import dev.sluice.filters.token.TokenVerifier;
 import java.util.ArrayList;
@@ -32,8 +31,8 @@ public final class KeyParser {
     public KeyParser(Settings settings, ListableBeanFactory beans, @Nullable TokenVerifier verifier) {
         this.settings = settings;
         this.beans = beans;
-        int ipv6Prefix = settings.clients().ipv6Prefix();
-        this.address = exchange -> Client.key(RequestState.of(exchange).client().address(), ipv6Prefix);
+
+        this.address = exchange -> RequestState.of(exchange).client().key();
         this.tokens = verifier == null ? null : new Tokens(verifier, address);
     }
 

@@ -58,10 +58,10 @@ public final class DurableQueue implements WebFilter, Ordered, SmartLifecycle {
                 settings.queue().durable()));
         this.locator = locator;
         this.monitor = new IntakeMonitor(redis, loop);
-        this.tickets = new Tickets(new TicketLookups(redis, settings.clients().ipv6Prefix()), sealer);
+        this.tickets = new Tickets(new TicketLookups(redis), sealer);
         Deliverer deliverer = new Deliverer(
                 sealer,
-                new StoredRequests(codecs, context),
+                new StoredRequests(codecs, context, settings.clients().ipv6Prefix()),
                 id -> Optional.ofNullable(routes.get(id)),
                 handler,
                 timeouts);

@@ -48,10 +48,12 @@ final class StoredRequests {
 
     private final ServerCodecConfigurer codecs;
     private final ApplicationContext context;
+    private final int ipv6Prefix;
 
-    StoredRequests(ServerCodecConfigurer codecs, ApplicationContext context) {
+    StoredRequests(ServerCodecConfigurer codecs, ApplicationContext context, int ipv6Prefix) {
         this.codecs = codecs;
         this.context = context;
+        this.ipv6Prefix = ipv6Prefix;
     }
 
     static StoredRequest of(ServerWebExchange exchange, Limit queue, Door door, ByteBuffer body) {
@@ -108,7 +110,7 @@ final class StoredRequests {
         return exchange;
     }
 
-    private static DetachedRequest request(StoredRequest stored, String idempotencyKey, ServerHttpResponse response) {
+    private DetachedRequest request(StoredRequest stored, String idempotencyKey, ServerHttpResponse response) {
         HttpHeaders headers = new HttpHeaders();
         stored.headers().forEach(headers::addAll);
         NOT_DELIVERED.forEach(headers::remove);
@@ -116,7 +118,8 @@ final class StoredRequests {
         if (!StringUtils.hasText(headers.getFirst(Attempts.IDEMPOTENCY_KEY))) {
             headers.set(Attempts.IDEMPOTENCY_KEY, idempotencyKey);
         }
-        Client client = new Client(address(stored.peer()), stored.peerIsTrusted(), address(stored.client()));
+        Client client =
+                new Client(address(stored.peer()), stored.peerIsTrusted(), address(stored.client()), ipv6Prefix);
         Flux<DataBuffer> body = Mono.fromSupplier(
                         () -> response.bufferFactory().wrap(stored.body().duplicate()))
                 .flux();

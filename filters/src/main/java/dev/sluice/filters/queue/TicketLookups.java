@@ -9,7 +9,6 @@ import dev.sluice.core.store.Charge;
 import dev.sluice.core.store.Counter;
 import dev.sluice.core.store.MicroClock;
 import dev.sluice.core.store.Rule;
-import dev.sluice.filters.request.Client;
 import dev.sluice.filters.request.Rejection;
 import dev.sluice.filters.request.RequestState;
 import dev.sluice.redis.RedisQueue;
@@ -34,7 +33,7 @@ final class TicketLookups {
     private static final int MAX_WAITING = 1000;
 
     private final RedisQueue redis;
-    private final int ipv6Prefix;
+
     private final MemoryStore rates = new MemoryStore(MicroClock.SYSTEM, MAX_CLIENTS);
     private final Semaphore waiting = new Semaphore(MAX_WAITING);
 
@@ -45,15 +44,13 @@ final class TicketLookups {
             .executor(Runnable::run)
             .build();
 
-    TicketLookups(RedisQueue redis, int ipv6Prefix) {
+    TicketLookups(RedisQueue redis) {
         this.redis = redis;
-        this.ipv6Prefix = ipv6Prefix;
     }
 
     /** Empty for an unknown ticket. Fails with a {@link Rejection} past the rate, or without Redis. */
     Mono<RedisQueue.Status> find(String ticket, ServerWebExchange exchange) {
-        Counter client =
-                Counter.of(Client.key(RequestState.of(exchange).client().address(), ipv6Prefix));
+        Counter client = Counter.of(RequestState.of(exchange).client().key());
         if (!rates.decide(List.of(new Charge(client, LOOK))).admitted() || !waiting.tryAcquire()) {
             exchange.getResponse().getHeaders().set(HttpHeaders.RETRY_AFTER, "1");
             return Mono.error(new Rejection(HttpStatus.TOO_MANY_REQUESTS, "Ask about queued requests less often."));

@@ -9,8 +9,14 @@ import java.net.InetAddress;
  *
  * @param peer the other end of the socket
  * @param address the client: the peer, or whoever a trusted peer names
+ * @param ipv6Prefix how many bits of an IPv6 address make one client
  */
-public record Client(InetAddress peer, boolean peerIsTrusted, InetAddress address) {
+public record Client(InetAddress peer, boolean peerIsTrusted, InetAddress address, int ipv6Prefix) {
+    /** The same for all addresses of one client. */
+    public String key() {
+        return key(address, ipv6Prefix);
+    }
+
     /** The address as a key: for IPv6, the network that counts as one client. */
     public static String key(InetAddress address, int ipv6Prefix) {
         if (address instanceof Inet4Address) {

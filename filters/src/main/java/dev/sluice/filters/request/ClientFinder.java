@@ -22,7 +22,7 @@ public final class ClientFinder {
 
     Client find(InetAddress peer, HttpHeaders headers) {
         if (!isTrusted(peer)) {
-            return new Client(peer, false, peer);
+            return new Client(peer, false, peer, settings.ipv6Prefix());
         }
         InetAddress client = peer;
         String entries = String.join(",", headers.getOrEmpty(settings.addressHeader()));
@@ -35,7 +35,7 @@ public final class ClientFinder {
             client = named;
             end = isTrusted(named) ? comma : 0;
         }
-        return new Client(peer, true, client);
+        return new Client(peer, true, client, settings.ipv6Prefix());
     }
 
     private boolean isTrusted(InetAddress address) {

@@ -1,6 +1,9 @@
 package dev.sluice.filters.request;
 
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The bytes that a node may hold for its clients, all together. Large optional copies stop at half of it, and large
@@ -16,6 +19,7 @@ public final class MemoryBudget {
     private final long capacity;
     private final AtomicLong used = new AtomicLong();
     private final AtomicLong refusals = new AtomicLong();
+    private final Map<String, Long> heldByClient = new ConcurrentHashMap<>();
 
     MemoryBudget(long capacity) {
         this.capacity = capacity;
@@ -34,24 +38,32 @@ public final class MemoryBudget {
         return refusals.get();
     }
 
-    /** For what a request cannot do without. Where it cannot grow, answer 503. */
+    /** For what the node cannot do without. Where it cannot grow, answer 503. */
     public Reservation necessary() {
-        return new Reservation(capacity, capacity / 4 * 3);
+        return necessaryFor(null);
+    }
+
+    /** As {@link #necessary}, for what a client can make last. It counts towards that client's {@link FairShare}. */
+    Reservation necessaryFor(@Nullable Client client) {
+        return new Reservation(capacity, capacity / 4 * 3, client);
     }
 
     /** For a copy that is skipped where it cannot grow. */
     public Reservation optional() {
-        return new Reservation(capacity / 8 * 5, capacity / 2);
+        return new Reservation(capacity / 8 * 5, capacity / 2, null);
     }
 
     /** One holder's part of the budget, empty at first. It is thread-safe. */
     public final class Reservation implements AutoCloseable {
         private final long ceilingWhileSmall;
         private final long ceiling;
+        private final @Nullable Client client;
         private long held;
+        private long heldOfShare;
         private boolean closed;
 
-        private Reservation(long ceilingWhileSmall, long ceiling) {
+        private Reservation(long ceilingWhileSmall, long ceiling, @Nullable Client client) {
+            this.client = client;
             this.ceilingWhileSmall = ceilingWhileSmall;
             this.ceiling = ceiling;
         }
@@ -62,26 +74,32 @@ public final class MemoryBudget {
             if (closed) {
                 return false;
             }
-            if (used.getAndUpdate(all -> all + bytes <= most ? all + bytes : all) + bytes > most) {
+            long free = capacity - used.get() - bytes;
+            String key = client != null && FairShare.applies(free, capacity) ? client.key() : null;
+            if ((key != null && !FairShare.allowsMore(heldByClient.getOrDefault(key, 0L), free))
+                    || used.getAndUpdate(all -> all + bytes <= most ? all + bytes : all) + bytes > most) {
                 refusals.incrementAndGet();
                 return false;
             }
             held += bytes;
+            if (key != null) {
+                heldOfShare += bytes;
+                heldByClient.merge(key, bytes, Long::sum);
+            }
             return true;
-        }
-
-        /** Gives back up to this many bytes. */
-        public synchronized void shrink(long bytes) {
-            long freed = Math.min(bytes, held);
-            held -= freed;
-            used.addAndGet(-freed);
         }
 
         /** Gives everything back, for good. */
         @Override
         public synchronized void close() {
             closed = true;
-            shrink(held);
+            used.addAndGet(-held);
+            if (client != null && heldOfShare > 0) {
+                heldByClient.computeIfPresent(
+                        client.key(), (key, all) -> all == heldOfShare ? null : all - heldOfShare);
+            }
+            held = 0;
+            heldOfShare = 0;
         }
     }
 }

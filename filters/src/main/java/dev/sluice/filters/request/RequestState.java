@@ -82,7 +82,7 @@ public final class RequestState {
 
     /** Memory without which the request fails. It is given back when the request ends, if not before. */
     public MemoryBudget.Reservation reserveNecessary() {
-        return releasedAtEnd(MemoryBudget.NODE.necessary());
+        return releasedAtEnd(MemoryBudget.NODE.necessaryFor(client));
     }
 
     /** Memory for a copy that the request can do without. It is given back when the request ends, if not before. */

@@ -2,6 +2,7 @@ package dev.sluice.app.config;
 
 import dev.sluice.filters.autoconfigure.SluiceAutoConfiguration;
 import dev.sluice.filters.config.GatewayKeys;
+import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.route.ConfiguredRoutes;
 import java.util.List;
 import java.util.Map;
@@ -71,6 +72,10 @@ public final class Offline {
         } catch (RuntimeException e) {
             throw file.explain(e);
         }
+    }
+
+    public Settings settings() {
+        return context.getBean(Settings.class);
     }
 
     /** In the order in which they are tried. */

@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.sluice.filters.config.ConnectionSettings;
+import dev.sluice.filters.request.Client;
 import dev.sluice.filters.request.RequestState;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelDuplexHandler;
@@ -39,6 +40,7 @@ final class ClientConnection extends ChannelDuplexHandler implements ConnectionL
     private volatile long sinceNanos = System.nanoTime();
     private volatile long wroteNanos = sinceNanos;
     private volatile @Nullable StalledUpload upload;
+    private ClientShares.@Nullable Share share;
     private long lastUnsentBytes;
     private int headBytes;
     private boolean readingHeaders = true;
@@ -84,6 +86,14 @@ final class ClientConnection extends ChannelDuplexHandler implements ConnectionL
         requests.incrementAndGet();
         upload = body;
         request.atEnd(this::requestEnded);
+    }
+
+    /** Counts the connection as this client's until its requests have ended. False if the client holds too many. */
+    boolean occupy(Client client) {
+        if (share == null) {
+            share = limit.shares().take(client, this);
+        }
+        return share != null && (parent == null || parent.occupy(client));
     }
 
     void markMalformed() {
@@ -174,6 +184,10 @@ final class ClientConnection extends ChannelDuplexHandler implements ConnectionL
         readingHeaders = false;
         if (requests.decrementAndGet() == 0) {
             upload = null;
+            if (share != null) {
+                share.release();
+                share = null;
+            }
         }
     }
 

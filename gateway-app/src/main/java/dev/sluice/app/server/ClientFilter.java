@@ -1,11 +1,13 @@
 package dev.sluice.app.server;
 
+import dev.sluice.filters.request.Rejection;
 import dev.sluice.filters.request.RequestState;
 import dev.sluice.filters.upstream.Bodies;
 import io.netty.channel.Channel;
 import java.time.Duration;
 import org.springframework.core.Ordered;
 import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpStatus;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebFilter;
@@ -14,13 +16,15 @@ import reactor.core.publisher.Mono;
 import reactor.netty.Connection;
 import reactor.netty.http.server.HttpServerResponse;
 
-/** Applies the clients' deadlines to each request, and while the node drains, asks each client to reconnect. */
+/** Applies the client's deadlines and share to each request, and while the node drains, asks each client to reconnect. */
 final class ClientFilter implements WebFilter, Ordered {
     private final Duration stallTimeout;
+
     private final Drain drain;
 
     ClientFilter(Duration stallTimeout, Drain drain) {
         this.stallTimeout = stallTimeout;
+
         this.drain = drain;
     }
 
@@ -39,6 +43,12 @@ final class ClientFilter implements WebFilter, Ordered {
         ClientConnection connection = ClientConnection.of(channel);
         if (connection != null) {
             connection.serve(state, upload);
+            if (!connection.occupy(state.client())) {
+                response.keepAlive(false);
+                exchange.getResponse().getHeaders().set(HttpHeaders.RETRY_AFTER, "1");
+                return Mono.error(
+                        new Rejection(HttpStatus.SERVICE_UNAVAILABLE, "This client has too many requests in flight."));
+            }
         }
         if (drain.hasBegun()) {
             response.keepAlive(false);

@@ -55,6 +55,8 @@ final class ConnectionLimit implements MeterBinder {
     private final Queue<Waiting> longestFirst = new ArrayDeque<>();
     private final LongAdder displaced = new LongAdder();
     private final LongAdder refused = new LongAdder();
+    private final LongAdder overShare = new LongAdder();
+    private final ClientShares shares = new ClientShares(this);
     private long bytes;
     private long rankedNanos = System.nanoTime();
     private boolean foundFew;
@@ -92,7 +94,7 @@ final class ConnectionLimit implements MeterBinder {
 
     /** Counts it, at its present size, without making room. */
     synchronized void restore(Member member) {
-        int size = CONNECTION_BYTES + Math.max(0, member.headBytes() - USUAL_HEAD_BYTES);
+        int size = sizeOf(member);
         Integer before = sizes.put(member, size);
         bytes += size - (before == null ? 0 : before);
     }
@@ -106,6 +108,23 @@ final class ConnectionLimit implements MeterBinder {
         return sizes.size();
     }
 
+    ClientShares shares() {
+        return shares;
+    }
+
+    long maxBytes() {
+        return maxBytes;
+    }
+
+    /** Its part of {@link #maxBytes}, by whichever of the two bounds it counts for more. */
+    long roomTakenBy(Member member) {
+        return Math.max(sizeOf(member), maxBytes / maxConnections);
+    }
+
+    void noteOverShare() {
+        overShare.increment();
+    }
+
     @Override
     public void bindTo(MeterRegistry registry) {
         Gauge.builder("sluice.connections", this::size)
@@ -114,11 +133,15 @@ final class ConnectionLimit implements MeterBinder {
         Gauge.builder("sluice.connections.max", () -> maxConnections)
                 .description("sluice.client.max-connections")
                 .register(registry);
-        Map.of("waiting", displaced, "new", refused)
+        Map.of("waiting", displaced, "new", refused, "over-share", overShare)
                 .forEach((state, count) -> FunctionCounter.builder("sluice.connections.shed", count, LongAdder::sum)
                         .description("Connections closed at the bound")
                         .tag("state", state)
                         .register(registry));
+    }
+
+    private static int sizeOf(Member member) {
+        return CONNECTION_BYTES + Math.max(0, member.headBytes() - USUAL_HEAD_BYTES);
     }
 
     private boolean makeRoomFor(Member member) {

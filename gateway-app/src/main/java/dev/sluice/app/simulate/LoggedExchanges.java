@@ -35,6 +35,12 @@ final class LoggedExchanges {
                 throw new UnsupportedOperationException("a log has no responses");
             });
 
+    private final int ipv6Prefix;
+
+    LoggedExchanges(int ipv6Prefix) {
+        this.ipv6Prefix = ipv6Prefix;
+    }
+
     ServerWebExchange of(LogLine line) throws LogLine.Unusable {
         HttpHeaders headers = new HttpHeaders();
         line.headers().forEach(headers::add);
@@ -43,7 +49,7 @@ final class LoggedExchanges {
                         HttpMethod.valueOf(line.method()),
                         uri(line),
                         headers,
-                        new Client(client, false, client),
+                        new Client(client, false, client, ipv6Prefix),
                         Flux.empty())
                 .exchange(unusedResponse, codecs, unusedLoop);
     }

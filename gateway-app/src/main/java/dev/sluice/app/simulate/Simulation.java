@@ -45,14 +45,15 @@ public final class Simulation {
     private final RouteIndex index;
     private final LookAlikes lookAlikes;
     private final Map<String, RouteTrial> routes = new LinkedHashMap<>();
-    private final LoggedExchanges exchanges = new LoggedExchanges();
+    private final LoggedExchanges exchanges;
     private final MemoryStore store = new MemoryStore(() -> this.nowMicros, Integer.MAX_VALUE);
     private long nowMicros = Long.MIN_VALUE;
     private long unrouted;
     private long late;
 
     /** The routes must be in the order in which they are tried. */
-    public Simulation(List<Route> all) {
+    public Simulation(List<Route> all, int ipv6Prefix) {
+        this.exchanges = new LoggedExchanges(ipv6Prefix);
         this.index = new RouteIndex(all, "");
         this.lookAlikes = new LookAlikes(all, "");
         Map<Counter, Callers> callers = new HashMap<>();

@@ -12,44 +12,14 @@ class ConnectionLimitTest {
     private final List<String> closed = new ArrayList<>();
     private final ConnectionLimit limit = new ConnectionLimit(3, 20L * ConnectionLimit.CONNECTION_BYTES);
 
-    private final class Client implements ConnectionLimit.Member {
-        private final String name;
-        private long waitedNanos;
-        private int headBytes;
-
-        Client(String name, long waitedNanos) {
-            this.name = name;
-            this.waitedNanos = waitedNanos;
-        }
-
-        void sendHeadOf(int connections) {
-            headBytes = connections * ConnectionLimit.CONNECTION_BYTES;
-            limit.admit(this);
-        }
-
-        @Override
-        public int headBytes() {
-            return headBytes;
-        }
-
-        @Override
-        public long waitedNanos() {
-            return waitedNanos;
-        }
-
-        @Override
-        public void closeIfWaited(long nanos) {
-            close();
-        }
-
-        @Override
-        public void close() {
-            closed.add(name);
-        }
+    private void connectWithHeadOf(String name, int connections) {
+        FakeConnection client = connect(name, SERVED);
+        client.headBytes = connections * ConnectionLimit.CONNECTION_BYTES;
+        limit.admit(client);
     }
 
-    private Client connect(String name, long waitedNanos) {
-        Client client = new Client(name, waitedNanos);
+    private FakeConnection connect(String name, long waitedNanos) {
+        FakeConnection client = new FakeConnection(name, waitedNanos, 0, closed);
         limit.admit(client);
         return client;
     }
@@ -69,7 +39,7 @@ class ConnectionLimitTest {
     @Test
     void oneThatBeganARequestAfterTheRankingStays() {
         connect("oldest", 9);
-        Client woken = connect("woken", 8);
+        FakeConnection woken = connect("woken", 8);
         connect("recent", 5);
         connect("first", 0);
         woken.waitedNanos = SERVED;
@@ -79,10 +49,10 @@ class ConnectionLimitTest {
 
     @Test
     void largeHeadsLeaveRoomForUsualOnes() {
-        connect("large", SERVED).sendHeadOf(10);
-        connect("also large", SERVED).sendHeadOf(5);
-        connect("usual", SERVED).sendHeadOf(2);
-        connect("also usual", SERVED).sendHeadOf(2);
+        connectWithHeadOf("large", 10);
+        connectWithHeadOf("also large", 5);
+        connectWithHeadOf("usual", 2);
+        connectWithHeadOf("also usual", 2);
         assertThat(closed).containsExactly("also large");
     }
 }

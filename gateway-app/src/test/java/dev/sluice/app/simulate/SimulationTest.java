@@ -50,7 +50,7 @@ class SimulationTest {
     }
 
     private static Report replay(Path log) throws IOException {
-        return new Simulation(ROUTES).replay(new LogReader(log, System.err));
+        return new Simulation(ROUTES, 64).replay(new LogReader(log, System.err));
     }
 
     @Test
