@@ -8,7 +8,7 @@ import dev.sluice.core.quota.SlidingWindow;
 import dev.sluice.core.quota.TokenBucket;
 import dev.sluice.core.quota.WarmUp;
 import dev.sluice.core.store.Charge;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.Decision;
 import dev.sluice.core.store.Rule;
 import java.time.ZoneOffset;
@@ -52,7 +52,7 @@ final class BurstPlot {
         for (long burst : BURST_MICROS) {
             now.set(START_MICROS + burst);
             for (int i = 0; i < REQUESTS; i++) {
-                Decision decision = store.decide(List.of(new Charge(Counter.of("caller"), rule)));
+                Decision decision = store.decide(List.of(new Charge(CounterId.of("caller"), rule)));
                 if (decision.admitted()) {
                     departures.merge(burst + decision.waitMicros(), 1, Integer::sum);
                 }

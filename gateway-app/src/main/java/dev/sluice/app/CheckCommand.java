@@ -1,7 +1,7 @@
 package dev.sluice.app;
 
 import dev.sluice.app.config.ConfigFile;
-import dev.sluice.app.config.Offline;
+import dev.sluice.app.config.OfflineGateway;
 import dev.sluice.app.routing.Catalog;
 import dev.sluice.filters.config.GatewayKeys;
 import dev.sluice.filters.limit.Limit;
@@ -21,7 +21,7 @@ final class CheckCommand implements Runnable {
     @Override
     public void run() {
         ConfigFile file = options.config();
-        List<Route> routes = new Offline(file).routes();
+        List<Route> routes = new OfflineGateway(file).routes();
         if (routes.isEmpty()) {
             System.out.println("warning: there are no routes under " + GatewayKeys.ROUTES);
         }

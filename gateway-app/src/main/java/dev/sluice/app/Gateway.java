@@ -4,7 +4,7 @@ import dev.sluice.app.admin.AdminConfiguration;
 import dev.sluice.app.admin.TokenConfiguration;
 import dev.sluice.app.config.ConfigFile;
 import dev.sluice.app.config.PortCheck;
-import dev.sluice.app.config.Reloader;
+import dev.sluice.app.config.ConfigReloader;
 import dev.sluice.app.forward.ForwardingConfiguration;
 import dev.sluice.app.observe.ObservingConfiguration;
 import dev.sluice.app.routing.RoutingConfiguration;
@@ -24,7 +24,7 @@ import org.springframework.context.annotation.Import;
     AdminConfiguration.class,
     TokenConfiguration.class,
     ObservingConfiguration.class,
-    Reloader.class
+    ConfigReloader.class
 })
 class Gateway {
     static void serve(ConfigFile file) {

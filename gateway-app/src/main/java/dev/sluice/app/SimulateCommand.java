@@ -1,8 +1,8 @@
 package dev.sluice.app;
 
-import dev.sluice.app.config.Offline;
+import dev.sluice.app.config.OfflineGateway;
 import dev.sluice.app.simulate.LogReader;
-import dev.sluice.app.simulate.Report;
+import dev.sluice.app.simulate.SimulationReport;
 import dev.sluice.app.simulate.Simulation;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -27,8 +27,8 @@ final class SimulateCommand implements Callable<Integer> {
     public Integer call() throws IOException {
         List<Path> files = options.files("FILE", "ACCESS_LOG");
         LogReader log = new LogReader(files.get(1), System.err);
-        Offline config = new Offline(options.config(files.get(0)));
-        Report report =
+        OfflineGateway config = new OfflineGateway(options.config(files.get(0)));
+        SimulationReport report =
                 new Simulation(config.routes(), config.settings().clients().ipv6Prefix()).replay(log);
         System.out.println(json ? report.toJson() : report.toText());
         return 0;

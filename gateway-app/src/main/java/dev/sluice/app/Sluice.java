@@ -1,6 +1,6 @@
 package dev.sluice.app;
 
-import dev.sluice.app.config.Failures;
+import dev.sluice.app.config.StartFailures;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -15,7 +15,7 @@ import reactor.netty.ReactorNetty;
         mixinStandardHelpOptions = true,
         scope = CommandLine.ScopeType.INHERIT,
         versionProvider = Sluice.Version.class,
-        subcommands = {CheckCommand.class, SimulateCommand.class, RehearseCommand.class})
+        subcommands = {CheckCommand.class, SimulateCommand.class, WarmUpCommand.class})
 public final class Sluice implements Callable<Integer> {
     @Mixin
     private final ConfigOptions config = new ConfigOptions();
@@ -45,7 +45,7 @@ public final class Sluice implements Callable<Integer> {
     }
 
     private static int explain(Exception failure, CommandLine command, CommandLine.ParseResult parsed) {
-        command.getErr().println(Failures.describe(failure));
+        command.getErr().println(StartFailures.describe(failure));
         return 1;
     }
 

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.app.config.ConfigFile;
-import dev.sluice.app.config.Failures;
-import dev.sluice.app.config.Offline;
+import dev.sluice.app.config.StartFailures;
+import dev.sluice.app.config.OfflineGateway;
 import dev.sluice.app.fixture.Config;
 import dev.sluice.app.fixture.GatewayProcess;
 import dev.sluice.app.fixture.Jwts;
@@ -55,7 +55,7 @@ class ConfigurationTest {
     void aBrokenFileGetsAllItsProblemsWithTheirLines(Path file) throws IOException {
         String expected = Files.readString(Path.of(file.toString().replace(".yml", ".txt")))
                 .strip();
-        assertThatThrownBy(() -> routes(file)).extracting(Failures::describe).isEqualTo(expected);
+        assertThatThrownBy(() -> routes(file)).extracting(StartFailures::describe).isEqualTo(expected);
     }
 
     static Stream<Named<byte[]>> spellings() {
@@ -166,7 +166,7 @@ class ConfigurationTest {
     }
 
     private static List<Route> routes(Path file, String... properties) {
-        return new Offline(new ConfigFile(file, List.of(properties))).routes();
+        return new OfflineGateway(new ConfigFile(file, List.of(properties))).routes();
     }
 
     private static Stream<Path> files(Path folder, String ending) throws IOException {

@@ -3,7 +3,7 @@ package dev.sluice.app;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.app.config.ConfigFile;
-import dev.sluice.app.config.Offline;
+import dev.sluice.app.config.OfflineGateway;
 import dev.sluice.app.fixture.Config;
 import dev.sluice.app.fixture.GatewayProcess;
 import dev.sluice.app.routing.RouteIndex;
@@ -12,7 +12,7 @@ import dev.sluice.filters.request.Client;
 import dev.sluice.filters.request.DetachedRequest;
 import dev.sluice.filters.request.Rejection;
 import dev.sluice.filters.request.RequestPaths;
-import dev.sluice.filters.spelling.LookAlikes;
+import dev.sluice.filters.spelling.LookAlikeRoutes;
 import dev.sluice.filters.spelling.RouteLimits;
 import io.netty.channel.DefaultEventLoop;
 import io.netty.channel.EventLoop;
@@ -36,7 +36,7 @@ import reactor.core.publisher.Flux;
 /** Which routes' limits a request meets, however it is spelt. */
 class LookAlikesTest {
     private static final long SEED = Long.getLong("seed", 1);
-    private static final List<Route> ROUTES = new Offline(new ConfigFile(
+    private static final List<Route> ROUTES = new OfflineGateway(new ConfigFile(
                     GatewayProcess.write(new Config("http://127.0.0.1:1")
                             .rawRoute(route("health", "Path=/api/health", ""))
                             .rawRoute(route("one-segment", "'Path=/api/{any}'", ""))
@@ -51,7 +51,7 @@ class LookAlikesTest {
                     List.of()))
             .routes();
     private static final RouteIndex INDEX = new RouteIndex(ROUTES, "");
-    private static final LookAlikes LOOK_ALIKES = new LookAlikes(ROUTES, "");
+    private static final LookAlikeRoutes LOOK_ALIKES = new LookAlikeRoutes(ROUTES, "");
     private static final ServerCodecConfigurer CODECS = ServerCodecConfigurer.create();
     private static final EventLoop LOOP = new DefaultEventLoop();
     private static final ServerHttpResponse NO_RESPONSE = (ServerHttpResponse) Proxy.newProxyInstance(

@@ -4,7 +4,7 @@ import static dev.sluice.app.fixture.Config.rateLimit;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.app.config.ConfigFile;
-import dev.sluice.app.config.Offline;
+import dev.sluice.app.config.OfflineGateway;
 import dev.sluice.app.fixture.Config;
 import dev.sluice.app.fixture.GatewayProcess;
 import java.util.List;
@@ -44,6 +44,6 @@ class SecretsTest {
                 GatewayProcess.write(config),
                 List.of("--LONG=sk_live_735173abc", "--SHORT=k735173", "--LIST=a735173,b735173,a735173"));
 
-        assertThatThrownBy(() -> new Offline(file)).hasMessageContaining(cause).hasMessageNotContaining("735173");
+        assertThatThrownBy(() -> new OfflineGateway(file)).hasMessageContaining(cause).hasMessageNotContaining("735173");
     }
 }

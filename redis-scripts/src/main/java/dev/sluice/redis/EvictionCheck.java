@@ -24,12 +24,12 @@ final class EvictionCheck {
     private static final Logger LOG = LoggerFactory.getLogger(RedisStore.class);
     private static final Pattern POLICY = Pattern.compile("(?m)^maxmemory_policy:(\\S+)");
 
-    private final Shards shards;
+    private final ShardTable shards;
     private final Map<Shard, String> risks = new WeakHashMap<>();
-    private final Set<Session> refusing = Collections.newSetFromMap(new WeakHashMap<>());
+    private final Set<RedisConnections> refusing = Collections.newSetFromMap(new WeakHashMap<>());
     private @Nullable String refusal;
 
-    EvictionCheck(Shards shards) {
+    EvictionCheck(ShardTable shards) {
         this.shards = shards;
     }
 
@@ -37,7 +37,7 @@ final class EvictionCheck {
     synchronized CompletableFuture<?> run() {
         List<CompletableFuture<?>> answers = new ArrayList<>();
         for (Shard shard : shards.owners()) {
-            Session session = shard.session;
+            RedisConnections session = shard.session;
             if (session != null && !refusing.contains(session)) {
                 answers.add(session.info("memory").whenComplete((info, error) -> {
                     if (error == null) {
@@ -74,7 +74,7 @@ final class EvictionCheck {
         }
     }
 
-    private synchronized void refused(Session session, Throwable error) {
+    private synchronized void refused(RedisConnections session, Throwable error) {
         String text = "Redis refused INFO (" + error.getMessage() + "), so its maxmemory-policy is not known";
         // Other errors, such as LOADING, pass.
         if (String.valueOf(error.getMessage()).matches("(?s)(NOPERM|ERR) .*")) {

@@ -27,18 +27,18 @@ final class QueueConnection {
     }
 
     private final StatefulRedisConnection<byte[], byte[]> connection;
-    private final Session session;
+    private final RedisConnections session;
     private final EventLoop loop;
-    private final Patience patience;
+    private final PauseAwareClock clock;
     private final Set<CompletableFuture<?>> pending = new HashSet<>();
     private long heardNanos;
     private @Nullable RedisException closedBy;
 
     QueueConnection(StatefulRedisConnection<byte[], byte[]> connection, EventLoop loop, Duration timeout) {
         this.connection = connection;
-        this.session = new Session(connection, connection.async());
+        this.session = new RedisConnections(connection, connection.async());
         this.loop = loop;
-        this.patience = new Patience(loop, timeout, this::checkDeadline);
+        this.clock = new PauseAwareClock(loop, timeout, this::checkDeadline);
     }
 
     boolean isOpen() {
@@ -51,7 +51,7 @@ final class QueueConnection {
         return closedBy instanceof TryAgain ? null : closedBy;
     }
 
-    CompletableFuture<List<?>> run(Script script, byte[][] keys, byte[][] arguments) {
+    CompletableFuture<List<?>> run(LuaScript script, byte[][] keys, byte[][] arguments) {
         CompletableFuture<List<?>> reply = expectReply();
         if (!reply.isDone()) {
             session.<List<?>>run(script, keys, arguments, (value, error) -> received(reply, value, error));
@@ -83,11 +83,11 @@ final class QueueConnection {
             return CompletableFuture.failedFuture(closedBy);
         }
         if (pending.isEmpty()) {
-            heardNanos = patience.nowNanos();
+            heardNanos = clock.nowNanos();
         }
         CompletableFuture<T> reply = new CompletableFuture<>();
         pending.add(reply);
-        patience.run();
+        clock.run();
         return reply;
     }
 
@@ -97,7 +97,7 @@ final class QueueConnection {
             loop.execute(() -> received(reply, value, error));
             return;
         }
-        heardNanos = patience.nowNanos();
+        heardNanos = clock.nowNanos();
         String message = error == null ? "" : String.valueOf(error.getMessage());
         if (error == null) {
             reply.complete(value);
@@ -113,8 +113,8 @@ final class QueueConnection {
     }
 
     private boolean checkDeadline() {
-        if (!pending.isEmpty() && patience.hasRunOutSince(heardNanos)) {
-            close(new RedisException("no answer within " + patience.limit().toMillis() + " ms"));
+        if (!pending.isEmpty() && clock.hasRunOutSince(heardNanos)) {
+            close(new RedisException("no answer within " + clock.limit().toMillis() + " ms"));
         }
         return !pending.isEmpty();
     }

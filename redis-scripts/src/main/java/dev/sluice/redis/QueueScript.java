@@ -36,7 +36,7 @@ final class QueueScript {
         }
     }
 
-    private final Script script = Script.queue();
+    private final LuaScript script = LuaScript.queue();
     private final String prefix;
     private final byte[][] commonKeys;
 

@@ -2,8 +2,8 @@ package dev.sluice.redis;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.core.store.Counter;
-import dev.sluice.core.store.Daemons;
+import dev.sluice.core.store.CounterId;
+import dev.sluice.core.store.DaemonThreads;
 import dev.sluice.redis.QueueScript.Reply;
 import io.lettuce.core.RedisException;
 import io.netty.channel.EventLoop;
@@ -57,14 +57,14 @@ public final class RedisQueue {
     private final Options options;
     private final String secretIds;
     private final String node = UUID.randomUUID().toString();
-    private final ExecutorService blockingThread = Executors.newSingleThreadExecutor(Daemons.named("sluice-queue"));
+    private final ExecutorService blockingThread = Executors.newSingleThreadExecutor(DaemonThreads.named("sluice-queue"));
     private final QueueConnector intake;
     private final QueueConnector deliveries;
-    private final Durability durability;
+    private final DurabilityCheck durability;
     private volatile long maxBytes;
     private volatile boolean foreign;
 
-    RedisQueue(Connector connector, EventLoop loop, RedisSettings settings, Options options) {
+    RedisQueue(RedisConnector connector, EventLoop loop, RedisSettings settings, Options options) {
         this.script = new QueueScript(settings.keyPrefix());
         this.options = options;
         this.secretIds = String.join(" ", options.secretIds());
@@ -73,20 +73,20 @@ public final class RedisQueue {
                 connector.connectToPrimaryOf(script.prefix().getBytes(UTF_8)), loop, settings.timeout());
         this.intake = new QueueConnector(dial, blockingThread, loop);
         this.deliveries = new QueueConnector(dial, blockingThread, loop);
-        this.durability = new Durability(connector, blockingThread, loop, settings.timeout());
+        this.durability = new DurabilityCheck(connector, blockingThread, loop, settings.timeout());
         connector.onPrimaryChanged(() -> {
             intake.disconnect();
             deliveries.disconnect();
         });
     }
 
-    public String queueKey(Counter counter) {
+    public String queueKey(CounterId counter) {
         return script.prefix() + "q:" + counter.toHex();
     }
 
     /** By a hash, so that the address of an outcome cannot be read out of Redis. */
     public String ticketKey(String ticket) {
-        return script.prefix() + "t:" + Counter.of(ticket).toHex();
+        return script.prefix() + "t:" + CounterId.of(ticket).toHex();
     }
 
     /** Fails with the reason why no request can be stored at present, if there is one. Ask it every second or so. */

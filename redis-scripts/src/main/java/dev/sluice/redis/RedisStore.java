@@ -2,10 +2,10 @@ package dev.sluice.redis;
 
 import dev.sluice.core.memory.UsageLog.Usage;
 import dev.sluice.core.store.Charge;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.Decision;
 import dev.sluice.core.store.Grant;
-import dev.sluice.core.store.Receipt;
+import dev.sluice.core.store.RefundReceipt;
 import dev.sluice.core.store.Store;
 import io.netty.channel.EventLoop;
 import java.security.SecureRandom;
@@ -21,11 +21,11 @@ public final class RedisStore implements Store, AutoCloseable {
     private final RedisSettings settings;
     private final EventLoop loop;
     private final RedisClock clock;
-    private final Connector connector;
-    private final Upkeep upkeep;
-    private final Shards shards;
+    private final RedisConnector connector;
+    private final StoreMaintenance maintenance;
+    private final ShardTable shards;
     private final List<RedisQueue> queues = new CopyOnWriteArrayList<>();
-    private final List<Consumer<Counter>> slotListeners = new CopyOnWriteArrayList<>();
+    private final List<Consumer<CounterId>> slotListeners = new CopyOnWriteArrayList<>();
     private volatile boolean closed;
 
     RedisStore(RedisSettings settings, EventLoop loop, RedisClock clock, boolean isService) {
@@ -34,17 +34,17 @@ public final class RedisStore implements Store, AutoCloseable {
         this.clock = clock;
         // Lua's numbers hold 53 bits.
         long nodeId = new SecureRandom().nextLong() >>> 11;
-        Call.Context context =
-                new Call.Context(Script.decide(), new Keys(settings.keyPrefix()), clock, nodeId, this::grant);
-        this.connector = new Connector(settings, loop);
-        this.upkeep = new Upkeep(
+        ScriptCall.Context context =
+                new ScriptCall.Context(LuaScript.decide(), new RedisKeys(settings.keyPrefix()), clock, nodeId, this::grant);
+        this.connector = new RedisConnector(settings, loop);
+        this.maintenance = new StoreMaintenance(
                 settings,
                 connector,
                 context,
                 loop,
                 isService,
                 counter -> slotListeners.forEach(each -> each.accept(counter)));
-        this.shards = upkeep.link.shards();
+        this.shards = maintenance.connections.shards();
     }
 
     /**
@@ -56,19 +56,19 @@ public final class RedisStore implements Store, AutoCloseable {
         this(settings, loop, new RedisClock(null), false);
     }
 
-    /** As the constructor, for a process that takes a share only of the limits that it {@link #register}s. */
+    /** As the constructor, for a process that takes a share only of the limits that it {@connections #register}s. */
     public static RedisStore forService(RedisSettings settings, EventLoop loop) {
         return new RedisStore(settings, loop, new RedisClock(null), true);
     }
 
     /** Connects, or keeps trying in the background if Redis does not answer. Blocks for a few seconds at most. */
     public void start() {
-        upkeep.start();
+        maintenance.start();
     }
 
     @Override
     public CompletableFuture<Decision> charge(List<Charge> charges) {
-        return spansSlots(charges) ? CrossSlot.charge(charges, this::send) : send(charges);
+        return spansSlots(charges) ? CrossShardCharge.charge(charges, this::send) : send(charges);
     }
 
     /** Whether the charges need more than one call, each of which may fail alone. */
@@ -83,19 +83,19 @@ public final class RedisStore implements Store, AutoCloseable {
 
     /** Counts units that were granted earlier without Redis, unless their window has ended since. */
     public CompletableFuture<Boolean> chargeLate(Usage usage) {
-        Step.Late late = new Step.Late(usage, new CompletableFuture<>());
+        ScriptOperation.Late late = new ScriptOperation.Late(usage, new CompletableFuture<>());
         submit(late);
         return late.done();
     }
 
     /** Counts a slot that was granted without Redis as this node's, from Redis's return until it is given back. */
     public Grant holdSlot(Charge charge) {
-        onLoop(() -> upkeep.leases.taken(charge));
+        onLoop(() -> maintenance.leases.taken(charge));
         return () -> release(charge);
     }
 
     @Override
-    public void onSlotFreed(Consumer<Counter> listener) {
+    public void onSlotFreed(Consumer<CounterId> listener) {
         slotListeners.add(listener);
     }
 
@@ -105,18 +105,18 @@ public final class RedisStore implements Store, AutoCloseable {
     }
 
     @Override
-    public boolean isAvailable(Counter counter) {
+    public boolean isAvailable(CounterId counter) {
         return !shards.of(counter.tag()).isDown();
     }
 
     @Override
-    public void register(Counter limit) {
-        upkeep.services.register(limit);
+    public void register(CounterId limit) {
+        maintenance.services.register(limit);
     }
 
     /** Runs the task on a thread that may block: whenever a shard comes into use, and every second. */
     public void whileConnected(Runnable task) {
-        upkeep.whileConnected(task);
+        maintenance.whileConnected(task);
     }
 
     /** The durable queues on the same Redis. They are closed with this store. */
@@ -128,27 +128,27 @@ public final class RedisStore implements Store, AutoCloseable {
 
     /** Why Redis is unavailable, if it is. In a cluster it names each shard that is down. */
     public Optional<String> failure() {
-        return Optional.of(upkeep.link.cause()).filter(cause -> !cause.isEmpty());
+        return Optional.of(maintenance.connections.cause()).filter(cause -> !cause.isEmpty());
     }
 
     /** Says so if Redis may evict counters. */
     public Optional<String> evictionRisk() {
-        return upkeep.eviction.risk();
+        return maintenance.eviction.risk();
     }
 
     /** Says so if Redis will not tell whether it may evict counters. */
     public Optional<String> evictionUnknown() {
-        return upkeep.eviction.refusal();
+        return maintenance.eviction.refusal();
     }
 
     /** The gateways last seen on this Redis. */
     public int nodes() {
-        return upkeep.census.nodes();
+        return maintenance.nodeCounter.nodes();
     }
 
     /** The processes last seen that use the counter's limit, this one among them. */
-    public int sharers(Counter counter) {
-        return Math.max(1, nodes() + upkeep.services.users(counter));
+    public int sharers(CounterId counter) {
+        return Math.max(1, nodes() + maintenance.services.users(counter));
     }
 
     /** Redis's time, as well as this node knows it. */
@@ -159,44 +159,44 @@ public final class RedisStore implements Store, AutoCloseable {
 
     /** Reports each call's round trip, in nanoseconds. */
     public void onLatency(LongConsumer nanos) {
-        upkeep.link.onLatency(nanos);
+        maintenance.connections.onLatency(nanos);
     }
 
     @Override
     public void close() {
         if (!closed) {
             queues.forEach(RedisQueue::close);
-            upkeep.close();
+            maintenance.close();
             closed = true;
             connector.close();
         }
     }
 
     private CompletableFuture<Decision> send(List<Charge> charges) {
-        Step.Request request = new Step.Request(charges, new CompletableFuture<>());
+        ScriptOperation.Request request = new ScriptOperation.Request(charges, new CompletableFuture<>());
         submit(request);
         return request.decision();
     }
 
-    private void submit(Step step) {
+    private void submit(ScriptOperation step) {
         Throwable failure = shards.of(step.tag()).failure;
         if (failure == null) {
-            upkeep.batcher.submit(step);
+            maintenance.batcher.submit(step);
         } else {
             step.fail(failure);
         }
     }
 
-    private Grant grant(Charge charge, Receipt receipt) {
+    private Grant grant(Charge charge, RefundReceipt receipt) {
         if (!charge.rule().takesSlot()) {
-            return () -> submit(new Step.Refund(charge, receipt));
+            return () -> submit(new ScriptOperation.Refund(charge, receipt));
         }
-        upkeep.leases.taken(charge);
+        maintenance.leases.taken(charge);
         return () -> release(charge);
     }
 
     private void release(Charge charge) {
-        onLoop(() -> upkeep.leases.release(charge.counter()));
+        onLoop(() -> maintenance.leases.release(charge.counter()));
     }
 
     /** A permit may be closed after its store, whose loop may have ended. */

@@ -6,8 +6,8 @@ import org.jspecify.annotations.Nullable;
 
 /** One primary as this node sees it: up, down, or being dialled for the first time. Only the loop changes it. */
 final class Shard {
-    final Server server;
-    volatile @Nullable Session session;
+    final ServerAddress server;
+    volatile @Nullable RedisConnections session;
     /** Why it is down, or null if it is not. */
     volatile @Nullable Throwable failure;
     /** A tag of the slot that failed last. A proxy may hide shards of which only that one is down. */
@@ -18,7 +18,7 @@ final class Shard {
     boolean dialling;
     boolean retired;
 
-    Shard(Server server) {
+    Shard(ServerAddress server) {
         this.server = server;
     }
 

@@ -13,7 +13,7 @@ import dev.sluice.core.quota.SlidingWindow;
 import dev.sluice.core.quota.TokenBucket;
 import dev.sluice.core.quota.WarmUp;
 import dev.sluice.core.store.Charge;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.Decision;
 import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Verdict;
@@ -46,7 +46,7 @@ class DifferentialTest {
     private static final RedisClient CLIENT = RedisClient.create(SharedRedis.URL);
     private static final RedisCommands<byte[], byte[]> REDIS =
             CLIENT.connect(ByteArrayCodec.INSTANCE).sync();
-    private static final Keys KEYS = new Keys("sluice");
+    private static final RedisKeys KEYS = new RedisKeys("sluice");
 
     enum Action {
         REQUEST,
@@ -145,7 +145,7 @@ class DifferentialTest {
         Timeline(List<Rule> rules) {
             NOW.set(START);
             rules.forEach(
-                    rule -> charges.add(new Charge(Counter.of(UUID.randomUUID().toString()), rule)));
+                    rule -> charges.add(new Charge(CounterId.of(UUID.randomUUID().toString()), rule)));
         }
 
         void play(Move move) {

@@ -8,7 +8,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.sluice.core.memory.MemoryStore;
 import dev.sluice.core.store.Charge;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.MicroClock;
 import dev.sluice.core.store.OnStoreFailure;
 import dev.sluice.core.store.Rule;
@@ -113,7 +113,7 @@ class OutageTest {
     void eachRuleFollowsItsOwnPolicy(OnStoreFailure policy, long expected) {
         redis.kill();
         Rule rule = new Rule(perHour(1), 1, 0, Rule.Mode.ENFORCE, policy);
-        assertThat(admitted(node, List.of(new Charge(Counter.of("key"), rule)), 9))
+        assertThat(admitted(node, List.of(new Charge(CounterId.of("key"), rule)), 9))
                 .isEqualTo(expected);
     }
 

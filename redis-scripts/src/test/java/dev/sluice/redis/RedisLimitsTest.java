@@ -10,7 +10,7 @@ import dev.sluice.core.api.Permit;
 import dev.sluice.core.quota.Rate;
 import dev.sluice.core.quota.SlidingWindow;
 import dev.sluice.core.store.Charge;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Store;
 import dev.sluice.redis.api.RedisLimits;
@@ -95,8 +95,8 @@ class RedisLimitsTest {
     }
 
     private static List<Charge> gateways(String name) {
-        Counter identity = Counter.ofLimit(Counter.SHARED, name, "user", TWELVE);
-        return List.of(new Charge(Counter.of("u").under(identity), Rule.of(TWELVE)));
+        CounterId identity = CounterId.ofLimit(CounterId.SHARED, name, "user", TWELVE);
+        return List.of(new Charge(CounterId.of("u").under(identity), Rule.of(TWELVE)));
     }
 
     static final class Flood {

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.redis.QueueLease.Entry;
 import dev.sluice.redis.QueueLease.Range;
 import dev.sluice.redis.RedisQueue.Acceptance;
@@ -52,7 +52,7 @@ class RedisQueueTest {
     }
 
     private static String queue(RedisQueue node) {
-        return node.queueKey(Counter.of("key"));
+        return node.queueKey(CounterId.of("key"));
     }
 
     @Test

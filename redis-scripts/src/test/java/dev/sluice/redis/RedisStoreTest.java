@@ -16,7 +16,7 @@ import dev.sluice.core.quota.Rate;
 import dev.sluice.core.quota.Slots;
 import dev.sluice.core.quota.TokenBucket;
 import dev.sluice.core.store.Charge;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.Decision;
 import dev.sluice.core.store.MicroClock;
 import dev.sluice.core.store.Rule;
@@ -47,7 +47,7 @@ class RedisStoreTest {
     void aKeyIsSmallExpiresAndHidesItsValue(Quota quota) {
         String value = "secret-api-key".repeat(300);
         admitted(store, charge(value, quota), 64);
-        String key = new String(new Keys("sluice").of(Counter.of(value)), US_ASCII);
+        String key = new String(new RedisKeys("sluice").of(CounterId.of(value)), US_ASCII);
         assertThat(key).hasSize(30).doesNotContain("secret");
         assertThat(Long.parseLong(redis.cli("pttl " + key))).isBetween(1L, 120_000L);
     }
@@ -104,16 +104,16 @@ class RedisStoreTest {
     @Test
     void slotsAreRenewedWhileHeldAndAnnouncedWhenFreed() throws Exception {
         Rule rule = Rule.of(new Slots(1, SECONDS.toMicros(1))).withMaxWait(1);
-        List<Charge> slot = List.of(new Charge(Counter.of("slot"), rule));
+        List<Charge> slot = List.of(new Charge(CounterId.of("slot"), rule));
         try (RedisStore other = Stores.open(Stores.server(redis.url()))) {
-            CompletableFuture<Counter> freed = new CompletableFuture<>();
+            CompletableFuture<CounterId> freed = new CompletableFuture<>();
             other.onSlotFreed(freed::complete);
             Decision held = store.charge(slot).join();
             Processes.sleep(2200);
             assertThat(admitted(other, slot, 1)).isZero();
 
             held.undo();
-            assertThat(freed.get(5, SECONDS)).isEqualTo(Counter.of("slot"));
+            assertThat(freed.get(5, SECONDS)).isEqualTo(CounterId.of("slot"));
             assertThat(admitted(other, slot, 5)).isOne();
         }
     }

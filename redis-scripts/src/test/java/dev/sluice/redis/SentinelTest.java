@@ -7,7 +7,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.redis.fixture.ManualAcl;
 import dev.sluice.redis.fixture.RedisProcess;
 import dev.sluice.redis.fixture.SentinelGroup;
@@ -21,13 +21,13 @@ import org.junit.jupiter.api.Test;
 
 /** A planned failover, after which the old primary goes on taking writes. */
 class SentinelTest {
-    private static final byte[] KEY = new Keys("sluice").of(Counter.of("key"));
+    private static final byte[] KEY = new RedisKeys("sluice").of(CounterId.of("key"));
 
     @Test
     void aSwitchIsFollowedAtOnceThoughOneSentinelRunsItAndAnotherIsDown() {
         try (SentinelGroup group = new SentinelGroup(3);
                 RedisStore store = Stores.open(Stores.sentinel(group));
-                Connector connector = Stores.connector(Stores.sentinel(group))) {
+                RedisConnector connector = Stores.connector(Stores.sentinel(group))) {
             CompletableFuture<Boolean> told = new CompletableFuture<>();
             connector.onPrimaryChanged(() -> told.complete(true));
             assertThat(portOfPrimary(connector)).isEqualTo(group.primary().port());
@@ -56,7 +56,7 @@ class SentinelTest {
     @Test
     void aPrimaryThatItsSentinelNoLongerHearsIsNotSettled() {
         try (SentinelGroup group = new SentinelGroup();
-                Connector connector = Stores.connector(Stores.sentinel(group))) {
+                RedisConnector connector = Stores.connector(Stores.sentinel(group))) {
             group.sentinel().cli("sentinel set " + SentinelGroup.NAME + " down-after-milliseconds 60000");
             portOfPrimary(connector);
             assertThat(connector.isPrimarySettled()).isTrue();
@@ -72,7 +72,7 @@ class SentinelTest {
             group.sentinel().cli("acl setuser gateway on >secret " + ManualAcl.sentinelRules());
             RedisURI uri = RedisURI.create(group.url());
             uri.getSentinels().forEach(sentinel -> sentinel.setAuthentication("gateway", "secret"));
-            try (Connector connector = Stores.connector(Stores.settings(List.of(uri), false, SslOptions.create()))) {
+            try (RedisConnector connector = Stores.connector(Stores.settings(List.of(uri), false, SslOptions.create()))) {
                 assertThat(portOfPrimary(connector)).isEqualTo(group.primary().port());
                 await().untilAsserted(() ->
                         assertThat(group.sentinel().cli("client list")).containsPattern(" sub=2 .*user=gateway"));
@@ -80,7 +80,7 @@ class SentinelTest {
         }
     }
 
-    private static int portOfPrimary(Connector connector) {
+    private static int portOfPrimary(RedisConnector connector) {
         try (StatefulRedisConnection<byte[], byte[]> connection = connector.connectToPrimaryOf(KEY)) {
             return Integer.parseInt(connection.sync().configGet("port").get("port"));
         }

@@ -9,7 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.sluice.core.store.Charge;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.Store;
 import dev.sluice.redis.fixture.ManualAcl;
 import dev.sluice.redis.fixture.RedisCluster;
@@ -85,7 +85,7 @@ class ShardedTest {
         RedisProcess from = SHARDS.get(0);
         RedisProcess to = SHARDS.get(1);
         String value = valueOn(from, "moving");
-        int slot = Keys.slot(Counter.of(value).tag());
+        int slot = RedisKeys.slot(CounterId.of(value).tag());
         try (RedisStore store = Stores.open(cluster())) {
             to.cli("cluster setslot " + slot + " importing " + from.cli("cluster myid"));
             from.cli("cluster setslot " + slot + " migrating " + to.cli("cluster myid"));
@@ -116,7 +116,7 @@ class ShardedTest {
     }
 
     private static RedisProcess shardOf(String value) {
-        String key = new String(new Keys("sluice").of(Counter.of(value)), US_ASCII);
+        String key = new String(new RedisKeys("sluice").of(CounterId.of(value)), US_ASCII);
         return SHARDS.stream()
                 .filter(shard -> !shard.cli("exists " + key).contains("MOVED"))
                 .findFirst()

@@ -54,7 +54,7 @@ class SlowRedisTest {
             redis.freeze();
             List<Charge> one = charge("key", perHour(1_000_000));
             List<CompletableFuture<Decision>> answers = Stream.generate(() -> store.charge(one))
-                    .limit(Batcher.MAX_BACKLOG + 5000)
+                    .limit(CallBatcher.MAX_BACKLOG + 5000)
                     .toList();
             long failed = answers.stream()
                     .filter(CompletableFuture::isCompletedExceptionally)

@@ -5,7 +5,7 @@ import dev.sluice.core.quota.Quota;
 import dev.sluice.core.quota.Rate;
 import dev.sluice.core.quota.SlidingWindow;
 import dev.sluice.core.store.Charge;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.MicroClock;
 import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Store;
@@ -82,12 +82,12 @@ final class Stores {
                 .remaining();
     }
 
-    static Connector connector(RedisSettings settings) {
-        return new Connector(settings, LOOPS.next());
+    static RedisConnector connector(RedisSettings settings) {
+        return new RedisConnector(settings, LOOPS.next());
     }
 
     static List<Charge> charge(String key, Quota quota) {
-        return List.of(new Charge(Counter.of(key), Rule.of(quota)));
+        return List.of(new Charge(CounterId.of(key), Rule.of(quota)));
     }
 
     static Quota perHour(int count) {

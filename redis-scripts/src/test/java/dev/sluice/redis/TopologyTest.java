@@ -25,7 +25,7 @@ class TopologyTest {
     void countsSpreadOverAClusterAndSurviveReshardingAndFailover() {
         try (RedisCluster cluster = new RedisCluster(1);
                 RedisStore store = Stores.open(Stores.cluster(cluster))) {
-            try (Connector connector = Stores.connector(Stores.cluster(cluster))) {
+            try (RedisConnector connector = Stores.connector(Stores.cluster(cluster))) {
                 for (String key : List.of("a", "b", "c")) {
                     byte[] bytes = key.getBytes(UTF_8);
                     assertThat(connector.connectToPrimaryOf(bytes).sync().get(bytes))

@@ -2,7 +2,7 @@ package dev.sluice.core.admission;
 
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
-import dev.sluice.core.admission.Ledger.Entry;
+import dev.sluice.core.admission.PendingCharges.Entry;
 import dev.sluice.core.store.Decision;
 import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Verdict;
@@ -19,29 +19,29 @@ import org.jspecify.annotations.Nullable;
  * after the wait, so that a waiting request holds none.
  */
 public final class Admission {
-    private final Ledger ledger;
-    private final SlotLines lines;
+    private final PendingCharges charges;
+    private final SlotWaitLists waitLists;
     private final ScheduledExecutorService loop;
     private Consumer<Decision> callback = decision -> {};
     private @Nullable Future<?> timer;
     private @Nullable SlotWaiter slotWaiter;
     private boolean cancelled;
 
-    Admission(Ledger ledger, SlotLines lines, ScheduledExecutorService loop) {
-        this.ledger = ledger;
-        this.lines = lines;
+    Admission(PendingCharges charges, SlotWaitLists waitLists, ScheduledExecutorService loop) {
+        this.charges = charges;
+        this.waitLists = waitLists;
         this.loop = loop;
     }
 
     /** Calls back once, when the request may leave or has been refused, unless it is cancelled first. */
     public void start(Consumer<Decision> whenDecided) {
         callback = whenDecided;
-        if (ledger.isRefused()) {
+        if (charges.isRefused()) {
             finish();
-        } else if (ledger.select(Rule::mayWait).isEmpty()) {
-            ledger.charge(ledger.select(rule -> true), this::finish);
+        } else if (charges.select(Rule::mayWait).isEmpty()) {
+            charges.charge(charges.select(rule -> true), this::finish);
         } else {
-            chargeRates(ledger.select(rule -> !rule.takesSlot()));
+            chargeRates(charges.select(rule -> !rule.takesSlot()));
         }
     }
 
@@ -59,21 +59,21 @@ public final class Admission {
 
     /** The verdicts as they stand. */
     public Decision decision() {
-        return ledger.decision();
+        return charges.decision();
     }
 
     /** The request has been served: frees its slots. */
     public void release() {
-        ledger.undo(Rule::takesSlot);
+        charges.undo(Rule::takesSlot);
     }
 
     private void chargeRates(List<Entry> rates) {
         // Places are taken before asking, because a reservation cannot always be given back.
-        rates.forEach(Entry::trySit);
-        ledger.charge(rates, () -> {
+        rates.forEach(Entry::tryEnterRoom);
+        charges.charge(rates, () -> {
             if (cancelled) {
                 finish();
-            } else if (!ledger.isRefused()) {
+            } else if (!charges.isRefused()) {
                 waitForRates(rates);
             } else if (rates.stream().allMatch(entry -> !entry.verdict.refuses() || findsPlaceNow(entry))) {
                 chargeRates(rates);
@@ -87,17 +87,17 @@ public final class Admission {
     private static boolean findsPlaceNow(Entry entry) {
         return entry.verdict.outcome() == Verdict.Outcome.EXCEEDED
                 && entry.verdict.waitMicros() <= entry.rule().maxWaitMicros()
-                && !entry.isSeated()
-                && entry.trySit();
+                && !entry.isInRoom()
+                && entry.tryEnterRoom();
     }
 
     private void waitForRates(List<Entry> rates) {
         for (Entry entry : rates) {
             if (entry.verdict.waitMicros() == 0) {
-                entry.stand();
+                entry.leaveRoom();
             }
         }
-        long wait = ledger.decision().waitMicros();
+        long wait = charges.decision().waitMicros();
         if (wait == 0) {
             takeSlots();
             return;
@@ -106,23 +106,23 @@ public final class Admission {
     }
 
     private void takeSlots() {
-        ledger.leaveRooms();
-        List<Entry> slots = ledger.select(Rule::takesSlot);
+        charges.leaveRooms();
+        List<Entry> slots = charges.select(Rule::takesSlot);
         if (slots.isEmpty()) {
             finish();
         } else {
-            slotWaiter = new SlotWaiter(ledger, slots, lines, loop, this::finish);
+            slotWaiter = new SlotWaiter(charges, slots, waitLists, loop, this::finish);
             slotWaiter.start();
         }
     }
 
     private void finish() {
-        ledger.leaveRooms();
-        if (cancelled || ledger.isRefused()) {
-            ledger.undo(rule -> true);
+        charges.leaveRooms();
+        if (cancelled || charges.isRefused()) {
+            charges.undo(rule -> true);
         }
         if (!cancelled) {
-            callback.accept(ledger.decision());
+            callback.accept(charges.decision());
         }
     }
 }

@@ -10,11 +10,11 @@ import java.util.concurrent.ScheduledExecutorService;
 /** Admits requests against a store, holding those that may wait. No thread is held and nothing polls. */
 public final class Limiter {
     private final Store store;
-    private final SlotLines lines = new SlotLines();
+    private final SlotWaitLists waitLists = new SlotWaitLists();
 
     public Limiter(Store store) {
         this.store = store;
-        store.onSlotFreed(counter -> lines.wake(counter, 1));
+        store.onSlotFreed(counter -> waitLists.wake(counter, 1));
     }
 
     /**
@@ -23,7 +23,7 @@ public final class Limiter {
      * @param loop a single thread, which runs the admission's timers and its callback
      */
     public Admission admission(List<Claim> claims, ScheduledExecutorService loop) {
-        return new Admission(new Ledger(store, claims, loop), lines, loop);
+        return new Admission(new PendingCharges(store, claims, loop), waitLists, loop);
     }
 
     /** Takes more units under a charge that was granted before, as debt if they do not fit. */

@@ -3,8 +3,8 @@ package dev.sluice.core.admission;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.sluice.core.admission.Ledger.Entry;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.admission.PendingCharges.Entry;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.Verdict;
 import dev.sluice.core.store.Verdict.Outcome;
 import java.util.List;
@@ -18,9 +18,9 @@ import org.jspecify.annotations.Nullable;
  * reports a freed slot, or when a lease could have run out, which nobody reports.
  */
 final class SlotWaiter {
-    private final Ledger ledger;
+    private final PendingCharges charges;
     private final List<Entry> slots;
-    private final SlotLines lines;
+    private final SlotWaitLists waitLists;
     private final ScheduledExecutorService loop;
     private final Runnable done;
     private final long arrivedNanos = System.nanoTime();
@@ -33,19 +33,19 @@ final class SlotWaiter {
     private boolean askAgain;
     private boolean stopped;
 
-    SlotWaiter(Ledger ledger, List<Entry> slots, SlotLines lines, ScheduledExecutorService loop, Runnable done) {
-        this.ledger = ledger;
+    SlotWaiter(PendingCharges charges, List<Entry> slots, SlotWaitLists waitLists, ScheduledExecutorService loop, Runnable done) {
+        this.charges = charges;
         this.slots = slots;
-        this.lines = lines;
+        this.waitLists = waitLists;
         this.loop = loop;
         this.done = done;
     }
 
     void start() {
         for (Entry slot : slots) {
-            if (slot.rule().mayWait() && lines.hasWaiters(counter(slot))) {
+            if (slot.rule().mayWait() && waitLists.hasWaiters(counter(slot))) {
                 slot.verdict = Verdict.uncounted(slot.claim.charge(), Outcome.EXCEEDED);
-                standInLine(slot);
+                joinWaitList(slot);
                 return;
             }
         }
@@ -64,14 +64,14 @@ final class SlotWaiter {
 
     void cancel() {
         stopped = true;
-        leaveLine();
+        leaveWaitList();
     }
 
     private void ask() {
         askAgain = asking;
         if (!asking && !stopped) {
             asking = true;
-            ledger.charge(slots, this::answered);
+            charges.charge(slots, this::answered);
         }
     }
 
@@ -81,7 +81,7 @@ final class SlotWaiter {
         if (stopped || full.isEmpty() || !full.stream().allMatch(SlotWaiter::isWorthWaitingFor)) {
             finish();
         } else if (awaited == null || !full.contains(awaited)) {
-            standInLine(full.get(0));
+            joinWaitList(full.get(0));
         } else if (askAgain) {
             ask();
         } else {
@@ -94,15 +94,15 @@ final class SlotWaiter {
         return slot.rule().mayWait() && slot.verdict.outcome() == Outcome.EXCEEDED;
     }
 
-    private void standInLine(Entry slot) {
-        leaveLine();
-        if (!slot.trySit()) {
+    private void joinWaitList(Entry slot) {
+        leaveWaitList();
+        if (!slot.tryEnterRoom()) {
             finish();
             return;
         }
         awaited = slot;
         deadline = loop.schedule(this::giveUp, slot.rule().maxWaitMicros() - waitedMicros(), MICROSECONDS);
-        if (lines.join(counter(slot), this)) {
+        if (waitLists.join(counter(slot), this)) {
             // A slot may have come free between the refusal and now.
             ask();
         }
@@ -127,12 +127,12 @@ final class SlotWaiter {
         done.run();
     }
 
-    private void leaveLine() {
+    private void leaveWaitList() {
         cancel(deadline);
         cancel(leaseTimer);
         if (awaited != null) {
-            awaited.stand();
-            lines.leave(counter(awaited), this, awaited.verdict.remaining());
+            awaited.leaveRoom();
+            waitLists.leave(counter(awaited), this, awaited.verdict.remaining());
             awaited = null;
         }
     }
@@ -143,7 +143,7 @@ final class SlotWaiter {
         }
     }
 
-    private static Counter counter(Entry slot) {
+    private static CounterId counter(Entry slot) {
         return slot.claim.charge().counter();
     }
 }

@@ -6,8 +6,8 @@ import dev.sluice.core.memory.MemoryStore;
 import dev.sluice.core.quota.Quota;
 import dev.sluice.core.quota.RateQuota;
 import dev.sluice.core.quota.Slots;
-import dev.sluice.core.store.Counter;
-import dev.sluice.core.store.Daemons;
+import dev.sluice.core.store.CounterId;
+import dev.sluice.core.store.DaemonThreads;
 import dev.sluice.core.store.MicroClock;
 import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Store;
@@ -22,7 +22,7 @@ public final class Limits implements AutoCloseable {
     private final Limiter limiter;
     private final ScheduledExecutorService loop;
     private final Runnable closing;
-    private final OpenRequests requests = new OpenRequests();
+    private final PendingPermits requests = new PendingPermits();
 
     /** The loop must be a single thread. Asynchronous results complete on it. */
     public Limits(Store store, ScheduledExecutorService loop, Runnable closing) {
@@ -35,7 +35,7 @@ public final class Limits implements AutoCloseable {
     /** Limits for this process alone. */
     public static Limits inMemory() {
         ScheduledThreadPoolExecutor loop = new ScheduledThreadPoolExecutor(
-                1, Daemons.named("sluice-limits"), new ThreadPoolExecutor.DiscardPolicy());
+                1, DaemonThreads.named("sluice-limits"), new ThreadPoolExecutor.DiscardPolicy());
         loop.setRemoveOnCancelPolicy(true);
         return new Limits(new MemoryStore(MicroClock.SYSTEM, MemoryStore.defaultMaxKeys()), loop, loop::shutdownNow);
     }
@@ -65,7 +65,7 @@ public final class Limits implements AutoCloseable {
 
     private NamedLimit limit(String name, String key, Quota quota) {
         requests.requireOpen();
-        Counter identity = Counter.ofLimit(Counter.SHARED, name, key, quota);
+        CounterId identity = CounterId.ofLimit(CounterId.SHARED, name, key, quota);
         store.register(identity);
         return new NamedLimit(
                 identity,

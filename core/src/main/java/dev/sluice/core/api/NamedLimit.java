@@ -7,7 +7,7 @@ import dev.sluice.core.admission.Claim;
 import dev.sluice.core.admission.Limiter;
 import dev.sluice.core.admission.WaitingRoom;
 import dev.sluice.core.store.Charge;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Store;
 import dev.sluice.core.store.Verdict;
@@ -21,15 +21,15 @@ import org.jspecify.annotations.Nullable;
 
 /** One limit, with a counter for each key value. */
 public final class NamedLimit {
-    private final Counter identity;
+    private final CounterId identity;
     private final Rule rule;
     private final WaitingRoom room;
     private final Backend backend;
 
     /** What all limits of one {@link Limits} have in common. */
-    record Backend(Store store, Limiter limiter, ScheduledExecutorService loop, OpenRequests requests) {}
+    record Backend(Store store, Limiter limiter, ScheduledExecutorService loop, PendingPermits requests) {}
 
-    NamedLimit(Counter identity, Rule rule, WaitingRoom room, Backend backend) {
+    NamedLimit(CounterId identity, Rule rule, WaitingRoom room, Backend backend) {
         this.identity = identity;
         this.rule = rule;
         this.room = room;
@@ -104,6 +104,6 @@ public final class NamedLimit {
     }
 
     private Charge charge(String value, Rule asked) {
-        return new Charge(Counter.of(value).under(identity), asked);
+        return new Charge(CounterId.of(value).under(identity), asked);
     }
 }

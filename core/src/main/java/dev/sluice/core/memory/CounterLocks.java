@@ -1,7 +1,7 @@
 package dev.sluice.core.memory;
 
 import dev.sluice.core.store.Charge;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -10,7 +10,7 @@ import java.util.stream.Stream;
 final class CounterLocks {
     private final Object[] locks = Stream.generate(Object::new).limit(Long.SIZE).toArray();
 
-    Object of(Counter counter) {
+    Object of(CounterId counter) {
         return locks[number(counter)];
     }
 
@@ -32,7 +32,7 @@ final class CounterLocks {
         }
     }
 
-    private static int number(Counter counter) {
+    private static int number(CounterId counter) {
         return (int) counter.low() & (Long.SIZE - 1);
     }
 }

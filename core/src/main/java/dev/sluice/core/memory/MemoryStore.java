@@ -1,12 +1,12 @@
 package dev.sluice.core.memory;
 
 import dev.sluice.core.store.Charge;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.Decision;
 import dev.sluice.core.store.Grant;
 import dev.sluice.core.store.MicroClock;
 import dev.sluice.core.store.OncePerMinute;
-import dev.sluice.core.store.Receipt;
+import dev.sluice.core.store.RefundReceipt;
 import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Store;
 import dev.sluice.core.store.Verdict;
@@ -31,16 +31,16 @@ public final class MemoryStore implements Store {
     private final int maxKeys;
     private final OncePerMinute overflowWarning = new OncePerMinute();
     private final MicroClock clock;
-    private final Meters meters;
+    private final LimitStates states;
     private final CounterLocks locks = new CounterLocks();
 
-    private final List<Consumer<Counter>> slotListeners = new CopyOnWriteArrayList<>();
+    private final List<Consumer<CounterId>> slotListeners = new CopyOnWriteArrayList<>();
 
     /** The most keys are those of one limit. All limits together may hold a quarter more. */
     public MemoryStore(MicroClock clock, int maxKeys) {
         this.maxKeys = maxKeys;
         this.clock = clock;
-        this.meters = new Meters(maxKeys, clock, locks);
+        this.states = new LimitStates(maxKeys, clock, locks);
     }
 
     /** As many keys as fit into an eighth of this JVM's heap, or up to a quarter of a large one. */
@@ -59,7 +59,7 @@ public final class MemoryStore implements Store {
     }
 
     @Override
-    public void onSlotFreed(Consumer<Counter> listener) {
+    public void onSlotFreed(Consumer<CounterId> listener) {
         slotListeners.add(listener);
     }
 
@@ -75,7 +75,7 @@ public final class MemoryStore implements Store {
         for (int i = 0; i < charges.size(); i++) {
             Charge charge = charges.get(i);
             Rule rule = charge.rule();
-            if (!meters.makeRoomFor(charge.counter()) && !rule.takesSlot() && rule.mode() != Rule.Mode.RESET) {
+            if (!states.makeRoomFor(charge.counter()) && !rule.takesSlot() && rule.mode() != Rule.Mode.RESET) {
                 overflowing = overflowing == null ? new ArrayList<>(charges) : overflowing;
                 overflowing.set(i, new Charge(overflowOf(charge.counter()), rule));
                 warnOfOverflow();
@@ -94,8 +94,8 @@ public final class MemoryStore implements Store {
     }
 
     /** No key's counter has a negative tag. */
-    private static Counter overflowOf(Counter counter) {
-        return new Counter(-1, 0, counter.limit(), counter.limit());
+    private static CounterId overflowOf(CounterId counter) {
+        return new CounterId(-1, 0, counter.limit(), counter.limit());
     }
 
     private Decision decideLocked(List<Charge> charges, List<Charge> placed) {
@@ -114,46 +114,46 @@ public final class MemoryStore implements Store {
         return new Decision(verdicts);
     }
 
-    private record Reading(Charge charge, Meter meter, long waitMicros, boolean fits) {}
+    private record Reading(Charge charge, LimitState state, long waitMicros, boolean fits) {}
 
     private Reading read(Charge charge, long now) {
         Rule rule = charge.rule();
         if (rule.mode() == Rule.Mode.RESET) {
-            meters.remove(charge.counter());
+            states.remove(charge.counter());
         }
-        Meter stored = meters.read(charge, now);
-        Meter meter = stored == null ? firstMeter(charge, now) : stored;
-        long wait = rule.mode() == Rule.Mode.DEBT ? 0 : meter.waitFor(rule.cost());
+        LimitState stored = states.read(charge, now);
+        LimitState state = stored == null ? firstMeter(charge, now) : stored;
+        long wait = rule.mode() == Rule.Mode.DEBT ? 0 : state.waitFor(rule.cost());
         // A slot cannot be reserved, because nobody knows when it will come free.
-        return new Reading(charge, meter, wait, wait <= (rule.takesSlot() ? 0 : rule.maxWaitMicros()));
+        return new Reading(charge, state, wait, wait <= (rule.takesSlot() ? 0 : rule.maxWaitMicros()));
     }
 
     /** A new key may have been counted in the overflow until now, so it starts from there. */
-    private Meter firstMeter(Charge charge, long now) {
-        Meter overflow = meters.peek(overflowOf(charge.counter()));
-        return overflow == null || Meters.hasExpired(overflow, now)
-                ? Meter.fresh(now, charge.rule())
+    private LimitState firstMeter(Charge charge, long now) {
+        LimitState overflow = states.peek(overflowOf(charge.counter()));
+        return overflow == null || LimitStates.hasExpired(overflow, now)
+                ? LimitState.fresh(now, charge.rule())
                 : overflow.at(now, charge.rule());
     }
 
     private Verdict settle(Charge asked, Reading reading, boolean admitted) {
         Charge charge = reading.charge();
-        Meter meter = reading.meter();
+        LimitState state = reading.state();
         Grant grant = null;
         if (admitted && reading.fits() && charge.rule().takes()) {
-            Receipt receipt = new Receipt(meter.now(), reading.waitMicros(), meter.mark(reading.waitMicros()));
-            meter = meter.take(reading.waitMicros());
-            meters.write(charge.counter(), meter);
+            RefundReceipt receipt = new RefundReceipt(state.now(), reading.waitMicros(), state.mark(reading.waitMicros()));
+            state = state.take(reading.waitMicros());
+            states.write(charge.counter(), state);
             grant = () -> giveBack(charge, receipt);
         }
-        long remaining = meter.remaining();
-        long reset = remaining < charge.rule().capacity() ? meter.waitFor(remaining + 1) : 0;
+        long remaining = state.remaining();
+        long reset = remaining < charge.rule().capacity() ? state.waitFor(remaining + 1) : 0;
         return new Verdict(
                 asked, reading.fits() ? Outcome.FITS : Outcome.EXCEEDED, reading.waitMicros(), remaining, reset, grant);
     }
 
-    private void giveBack(Charge charge, Receipt receipt) {
-        meters.giveBack(charge, receipt);
+    private void giveBack(Charge charge, RefundReceipt receipt) {
+        states.giveBack(charge, receipt);
         if (charge.rule().takesSlot()) {
             slotListeners.forEach(listener -> listener.accept(charge.counter()));
         }

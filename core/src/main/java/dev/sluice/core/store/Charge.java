@@ -3,7 +3,7 @@ package dev.sluice.core.store;
 import org.jspecify.annotations.Nullable;
 
 /** A rule applied to one counter. */
-public record Charge(Counter counter, Rule rule) {
+public record Charge(CounterId counter, Rule rule) {
     @Override
     public boolean equals(@Nullable Object other) {
         return other instanceof Charge that && counter.equals(that.counter) && rule.equals(that.rule);

@@ -15,13 +15,13 @@ public interface Store {
     }
 
     /** As {@link #isAvailable()}, for the part of the store that holds this counter. */
-    default boolean isAvailable(Counter counter) {
+    default boolean isAvailable(CounterId counter) {
         return isAvailable();
     }
 
     /** Says that this process uses the limit with this identity, and so takes a share of it in an outage. */
-    default void register(Counter limit) {}
+    default void register(CounterId limit) {}
 
     /** Tells the listener when a slot comes free that a request on this node may be waiting for. */
-    void onSlotFreed(Consumer<Counter> listener);
+    void onSlotFreed(Consumer<CounterId> listener);
 }

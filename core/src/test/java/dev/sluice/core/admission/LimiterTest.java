@@ -11,7 +11,7 @@ import dev.sluice.core.quota.Rate;
 import dev.sluice.core.quota.SlidingWindow;
 import dev.sluice.core.quota.Slots;
 import dev.sluice.core.store.Charge;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.Decision;
 import dev.sluice.core.store.MicroClock;
 import dev.sluice.core.store.Rule;
@@ -92,7 +92,7 @@ class LimiterTest {
 
     private static Claim claim(String name, Quota quota, long maxWaitMicros, int places) {
         return new Claim(
-                new Charge(Counter.of(name), Rule.of(quota).withMaxWait(maxWaitMicros)), new WaitingRoom(places));
+                new Charge(CounterId.of(name), Rule.of(quota).withMaxWait(maxWaitMicros)), new WaitingRoom(places));
     }
 
     private Request send(Claim... claims) {

@@ -7,7 +7,7 @@ import dev.sluice.core.quota.Rate;
 import dev.sluice.core.quota.SlidingWindow;
 import dev.sluice.core.quota.Slots;
 import dev.sluice.core.store.Charge;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Store;
 import dev.sluice.core.store.StoreContract;
@@ -91,7 +91,7 @@ class MemoryStoreTest extends StoreContract {
     void threadsThatChargeCountersInEveryOrderGetExactlyTheLimit() {
         Rule rule = Rule.of(new SlidingWindow(Rate.parse("50000/h"), 60));
         List<Charge> charges = Stream.of("a", "b", "c")
-                .map(value -> new Charge(Counter.of(value), rule))
+                .map(value -> new Charge(CounterId.of(value), rule))
                 .toList();
 
         long admitted = IntStream.range(0, 90_000)
@@ -109,7 +109,7 @@ class MemoryStoreTest extends StoreContract {
     }
 
     private Outcome ask(String limit, String value, Quota quota) {
-        return store.decide(List.of(new Charge(Counter.of(value).under(Counter.of(limit)), Rule.of(quota))))
+        return store.decide(List.of(new Charge(CounterId.of(value).under(CounterId.of(limit)), Rule.of(quota))))
                 .verdicts()
                 .get(0)
                 .outcome();

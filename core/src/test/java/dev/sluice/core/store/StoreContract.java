@@ -36,14 +36,14 @@ public abstract class StoreContract {
     /** Far ahead of the real time, so that Redis expires nothing by itself. */
     protected static final AtomicLong NOW = new AtomicLong();
 
-    private Counter limit;
-    private Counter key;
+    private CounterId limit;
+    private CounterId key;
 
     protected abstract Store store();
 
     @BeforeEach
     void startAfresh() {
-        limit = Counter.of(UUID.randomUUID().toString());
+        limit = CounterId.of(UUID.randomUUID().toString());
         key = key("alice");
         setTime("2100-01-01T00:00:00Z");
     }
@@ -250,7 +250,7 @@ public abstract class StoreContract {
     @Test
     void keyValuesThatLookAlikeAreDistinct() {
         Rule once = Rule.of(sliding("1/min"));
-        Stream<Counter> keys = Stream.of(
+        Stream<CounterId> keys = Stream.of(
                 key("a:b", "c"),
                 key("a", "b:c"),
                 key("a:b:c"),
@@ -263,15 +263,15 @@ public abstract class StoreContract {
         assertThat(keys.map(each -> ask(once, each).outcome())).containsOnly(Outcome.FITS);
     }
 
-    private Counter key(String... value) {
-        return Counter.of(value).under(limit);
+    private CounterId key(String... value) {
+        return CounterId.of(value).under(limit);
     }
 
     private Verdict ask(Rule rule) {
         return ask(rule, key);
     }
 
-    private Verdict ask(Rule rule, Counter counter) {
+    private Verdict ask(Rule rule, CounterId counter) {
         return store().charge(List.of(new Charge(counter, rule)))
                 .join()
                 .verdicts()
@@ -284,7 +284,7 @@ public abstract class StoreContract {
                 .count();
     }
 
-    private List<Long> waits(Rule rule, Counter counter, int requests) {
+    private List<Long> waits(Rule rule, CounterId counter, int requests) {
         return IntStream.range(0, requests)
                 .mapToObj(i -> ask(rule, counter).waitMicros())
                 .toList();
@@ -293,7 +293,7 @@ public abstract class StoreContract {
     /** Returns once the refund has landed: a later charge in the same cluster slot cannot pass it. */
     private void giveBack(Verdict verdict) {
         verdict.undo();
-        ask(Rule.of(sliding("1/s")), new Counter(key.tag(), 1, 1));
+        ask(Rule.of(sliding("1/s")), new CounterId(key.tag(), 1, 1));
     }
 
     private static Quota sliding(String rate) {

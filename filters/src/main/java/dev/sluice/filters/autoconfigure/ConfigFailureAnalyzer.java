@@ -1,7 +1,7 @@
 package dev.sluice.filters.autoconfigure;
 
 import dev.sluice.filters.config.ConfigException;
-import dev.sluice.filters.config.Secrets;
+import dev.sluice.filters.config.SecretMasker;
 import org.springframework.boot.diagnostics.AbstractFailureAnalyzer;
 import org.springframework.boot.diagnostics.FailureAnalysis;
 import org.springframework.core.env.ConfigurableEnvironment;
@@ -17,7 +17,7 @@ final class ConfigFailureAnalyzer extends AbstractFailureAnalyzer<ConfigExceptio
 
     @Override
     protected FailureAnalysis analyze(Throwable rootFailure, ConfigException cause) {
-        String problems = new Secrets((ConfigurableEnvironment) environment).hideIn(String.valueOf(cause.getMessage()));
+        String problems = new SecretMasker((ConfigurableEnvironment) environment).hideIn(String.valueOf(cause.getMessage()));
         return new FailureAnalysis(problems, "Correct the configuration.", cause);
     }
 }

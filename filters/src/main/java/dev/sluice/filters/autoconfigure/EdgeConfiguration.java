@@ -5,9 +5,9 @@ import dev.sluice.filters.key.TrustedHeaderPart;
 import dev.sluice.filters.request.EdgeFilter;
 import dev.sluice.filters.request.TrustedHeaders;
 import dev.sluice.filters.route.ConfiguredRoutes;
-import dev.sluice.filters.spelling.LookAlikes;
+import dev.sluice.filters.spelling.LookAlikeRoutes;
 import dev.sluice.filters.spelling.RouteLimits;
-import dev.sluice.filters.spelling.SpellingFilter;
+import dev.sluice.filters.spelling.LookAlikeLimitsFilter;
 import dev.sluice.filters.token.TokenVerifier;
 import dev.sluice.filters.upstream.ForwardedHeaders;
 import java.util.List;
@@ -42,8 +42,8 @@ final class EdgeConfiguration {
     }
 
     @Bean
-    SpellingFilter sluiceSpellingFilter() {
-        return new SpellingFilter();
+    LookAlikeLimitsFilter sluiceSpellingFilter() {
+        return new LookAlikeLimitsFilter();
     }
 
     /** Null where no tokens are verified. */
@@ -56,7 +56,7 @@ final class EdgeConfiguration {
     @Bean
     EdgeUpdater sluiceEdgeUpdater(
             TrustedHeaders trusted,
-            SpellingFilter spellings,
+            LookAlikeLimitsFilter spellings,
             ConfiguredRoutes configured,
             ObjectProvider<RouteLocator> locator,
             Environment environment) {
@@ -69,7 +69,7 @@ final class EdgeConfiguration {
 
     /** Tells the edge of new routes, ahead of the listener that puts them in use. */
     record EdgeUpdater(
-            TrustedHeaders trusted, SpellingFilter spellings, ObjectProvider<RouteLocator> locator, String basePath)
+            TrustedHeaders trusted, LookAlikeLimitsFilter spellings, ObjectProvider<RouteLocator> locator, String basePath)
             implements ApplicationListener<RefreshRoutesResultEvent>, Ordered {
         @Override
         public int getOrder() {
@@ -90,7 +90,7 @@ final class EdgeConfiguration {
                             ? Stream.of(header.name())
                             : Stream.<String>empty())
                     .toList());
-            spellings.use(new LookAlikes(routes, basePath));
+            spellings.use(new LookAlikeRoutes(routes, basePath));
         }
     }
 }

@@ -2,7 +2,7 @@ package dev.sluice.filters.autoconfigure;
 
 import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.queue.DurableQueue;
-import dev.sluice.filters.reply.Replier;
+import dev.sluice.filters.reply.ReplyWriter;
 import dev.sluice.filters.upstream.RouteTimeouts;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
@@ -25,7 +25,7 @@ final class QueueConfiguration {
     DurableQueue sluiceQueue(
             LimitStore store,
             Settings settings,
-            Replier replier,
+            ReplyWriter replier,
             RouteTimeouts timeouts,
             ServerCodecConfigurer codecs,
             ApplicationContext context,

@@ -2,22 +2,22 @@ package dev.sluice.filters.autoconfigure;
 
 import dev.sluice.core.admission.Limiter;
 import dev.sluice.filters.config.GatewayKeys;
-import dev.sluice.filters.config.Problems;
+import dev.sluice.filters.config.ConfigProblems;
 import dev.sluice.filters.config.RawConfig;
 import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.key.KeyParser;
 import dev.sluice.filters.limit.ConcurrencyLimitGatewayFilterFactory;
-import dev.sluice.filters.limit.Enforcer;
+import dev.sluice.filters.limit.LimitEnforcer;
 import dev.sluice.filters.limit.LimitReader;
-import dev.sluice.filters.limit.LimitWatcher;
+import dev.sluice.filters.limit.LimitListener;
 import dev.sluice.filters.limit.RateLimitGatewayFilterFactory;
 import dev.sluice.filters.migration.RequestRateLimiterGatewayFilterFactory;
 import dev.sluice.filters.queue.DurableQueue;
-import dev.sluice.filters.reply.Replier;
+import dev.sluice.filters.reply.ReplyWriter;
 import dev.sluice.filters.reply.ReplyReader;
 import dev.sluice.filters.reply.RespondGatewayFilterFactory;
 import dev.sluice.filters.reply.SetAnyStatusGatewayFilterFactory;
-import dev.sluice.filters.reply.StaleResponses;
+import dev.sluice.filters.reply.StaleStore;
 import dev.sluice.filters.route.ConfiguredRoutes;
 import dev.sluice.filters.route.RouteBuilder;
 import dev.sluice.filters.route.StockFilters;
@@ -74,7 +74,7 @@ public final class SluiceAutoConfiguration {
     /** Its problems are reported together with those of the routes. */
     @Bean
     Settings sluiceSettings(ConfigurableEnvironment environment) {
-        return Settings.read(new RawConfig(environment), new Problems());
+        return Settings.read(new RawConfig(environment), new ConfigProblems());
     }
 
     @Bean
@@ -110,21 +110,21 @@ public final class SluiceAutoConfiguration {
     }
 
     @Bean
-    StaleResponses sluiceStaleResponses() {
-        return new StaleResponses();
+    StaleStore sluiceStaleResponses() {
+        return new StaleStore();
     }
 
     @Bean
-    ReplyReader sluiceReplyReader(StaleResponses staleResponses) {
+    ReplyReader sluiceReplyReader(StaleStore staleResponses) {
         return new ReplyReader(staleResponses);
     }
 
     @Bean
-    Replier sluiceReplier(
-            StaleResponses staleResponses,
+    ReplyWriter sluiceReplier(
+            StaleStore staleResponses,
             ObjectProvider<FilteringWebHandler> routeHandler,
             ObjectProvider<DispatcherHandler> dispatcher) {
-        return new Replier(
+        return new ReplyWriter(
                 staleResponses,
                 SingletonSupplier.of(routeHandler::getObject),
                 SingletonSupplier.of(dispatcher::getObject));
@@ -136,17 +136,17 @@ public final class SluiceAutoConfiguration {
             ListableBeanFactory beans,
             Optional<TokenVerifier> tokens,
             ReplyReader replies,
-            ObjectProvider<LimitWatcher.Source> watchers) {
+            ObjectProvider<LimitListener.Source> watchers) {
         return new LimitReader(
                 new KeyParser(settings, beans, tokens.orElse(null)),
                 replies,
                 settings,
-                watchers.getIfAvailable(() -> (route, name, key) -> LimitWatcher.NONE));
+                watchers.getIfAvailable(() -> (route, name, key) -> LimitListener.NONE));
     }
 
     @Bean
-    Enforcer sluiceEnforcer(LimitStore store, Replier replier, Settings settings, Optional<DurableQueue> queue) {
-        return new Enforcer(
+    LimitEnforcer sluiceEnforcer(LimitStore store, ReplyWriter replier, Settings settings, Optional<DurableQueue> queue) {
+        return new LimitEnforcer(
                 new Limiter(store.store()),
                 replier,
                 settings.headers(),
@@ -154,12 +154,12 @@ public final class SluiceAutoConfiguration {
     }
 
     @Bean
-    RateLimitGatewayFilterFactory sluiceRateLimit(LimitReader limits, Enforcer enforcer) {
+    RateLimitGatewayFilterFactory sluiceRateLimit(LimitReader limits, LimitEnforcer enforcer) {
         return new RateLimitGatewayFilterFactory(limits, enforcer);
     }
 
     @Bean
-    ConcurrencyLimitGatewayFilterFactory sluiceConcurrencyLimit(LimitReader limits, Enforcer enforcer) {
+    ConcurrencyLimitGatewayFilterFactory sluiceConcurrencyLimit(LimitReader limits, LimitEnforcer enforcer) {
         return new ConcurrencyLimitGatewayFilterFactory(limits, enforcer);
     }
 

@@ -1,7 +1,7 @@
 package dev.sluice.filters.autoconfigure;
 
 import dev.sluice.filters.config.ConfigException;
-import dev.sluice.filters.config.Problems;
+import dev.sluice.filters.config.ConfigProblems;
 import dev.sluice.filters.config.RawConfig;
 import dev.sluice.filters.config.Settings;
 import dev.sluice.redis.RedisSettings;
@@ -28,7 +28,7 @@ final class StoreConfiguration {
         RedisSettings redis = new RawConfig(environment)
                 .first("spring.data.redis")
                 .map(keys -> {
-                    Problems problems = new Problems();
+                    ConfigProblems problems = new ConfigProblems();
                     Optional<RedisSettings> read = problems.about(keys.name())
                             .attempt(
                                     keys.place(),

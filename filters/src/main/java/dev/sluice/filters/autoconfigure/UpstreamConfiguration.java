@@ -4,7 +4,7 @@ import dev.sluice.filters.bandwidth.BandwidthLimitGatewayFilterFactory;
 import dev.sluice.filters.breaker.CircuitBreakerGatewayFilterFactory;
 import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.limit.LimitReader;
-import dev.sluice.filters.reply.Replier;
+import dev.sluice.filters.reply.ReplyWriter;
 import dev.sluice.filters.reply.ReplyReader;
 import dev.sluice.filters.upstream.AttemptFilter;
 import dev.sluice.filters.upstream.LoopDetection;
@@ -42,13 +42,13 @@ final class UpstreamConfiguration {
     }
 
     @Bean
-    BandwidthLimitGatewayFilterFactory sluiceBandwidthLimit(LimitReader limits, LimitStore store, Replier replier) {
+    BandwidthLimitGatewayFilterFactory sluiceBandwidthLimit(LimitReader limits, LimitStore store, ReplyWriter replier) {
         return new BandwidthLimitGatewayFilterFactory(limits, store.store(), replier);
     }
 
     @Bean
     CircuitBreakerGatewayFilterFactory sluiceCircuitBreaker(
-            ReplyReader replies, Replier replier, RouteTimeouts timeouts, Settings settings) {
+            ReplyReader replies, ReplyWriter replier, RouteTimeouts timeouts, Settings settings) {
         return new CircuitBreakerGatewayFilterFactory(replies, replier, timeouts, settings.maxReplayBytes());
     }
 

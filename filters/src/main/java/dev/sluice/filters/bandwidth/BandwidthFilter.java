@@ -2,17 +2,17 @@ package dev.sluice.filters.bandwidth;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.OnStoreFailure;
 import dev.sluice.core.store.Rule;
 import dev.sluice.filters.bandwidth.BandwidthLimitGatewayFilterFactory.Direction;
 import dev.sluice.filters.key.KeyPart;
 import dev.sluice.filters.limit.Limit;
-import dev.sluice.filters.limit.LimitWatcher;
+import dev.sluice.filters.limit.LimitListener;
 import dev.sluice.filters.reply.Refusal;
-import dev.sluice.filters.reply.Replier;
+import dev.sluice.filters.reply.ReplyWriter;
 import dev.sluice.filters.reply.Reply;
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import dev.sluice.filters.upstream.Bodies;
 import java.util.List;
 import org.reactivestreams.Publisher;
@@ -29,17 +29,17 @@ import reactor.core.publisher.Mono;
 
 /** Puts a throttle on a request's body, its response's, or both. */
 public final class BandwidthFilter implements GatewayFilter, Ordered {
-    private static final Counter UPLOAD = Counter.of("upload");
-    private static final Counter DOWNLOAD = Counter.of("download");
+    private static final CounterId UPLOAD = CounterId.of("upload");
+    private static final CounterId DOWNLOAD = CounterId.of("download");
 
     private final Limit limit;
     private final List<KeyPart> parts;
     private final Direction direction;
-    private final Allowances allowances;
-    private final Replier replier;
+    private final BandwidthAllowances allowances;
+    private final ReplyWriter replier;
     private final String appliedAttribute;
 
-    BandwidthFilter(Limit limit, Direction direction, Allowances allowances, Replier replier) {
+    BandwidthFilter(Limit limit, Direction direction, BandwidthAllowances allowances, ReplyWriter replier) {
         this.limit = limit;
         this.parts = limit.parts();
         this.direction = direction;
@@ -70,8 +70,8 @@ public final class BandwidthFilter implements GatewayFilter, Ordered {
             if (rule.onStoreFailure() == OnStoreFailure.DENY
                     && rule.isEnforced()
                     && !allowances.store().isAvailable(demand.claim().charge().counter())) {
-                limit.watcher().decided(demand.key(), LimitWatcher.Result.UNAVAILABLE, 0);
-                RequestState.of(exchange).trail().noteRefusal(limit.name());
+                limit.watcher().decided(demand.key(), LimitListener.Result.UNAVAILABLE, 0);
+                RequestContext.of(exchange).logEntry().noteRefusal(limit.name());
                 return replier.refuse(exchange, Reply.DEFAULT, Refusal.storeUnavailable(List.of(limit.name())));
             }
             return chain.filter(throttled(exchange, demand));
@@ -79,10 +79,10 @@ public final class BandwidthFilter implements GatewayFilter, Ordered {
     }
 
     private ServerWebExchange throttled(ServerWebExchange exchange, Limit.Demand demand) {
-        RequestState state = RequestState.of(exchange);
+        RequestContext state = RequestContext.of(exchange);
         ServerWebExchange throttled = exchange;
         if (direction != Direction.DOWNLOAD && state.hasBody(exchange.getRequest())) {
-            Throttle upload = Throttle.start(demand, UPLOAD, allowances, state);
+            BodyThrottle upload = BodyThrottle.start(demand, UPLOAD, allowances, state);
             long length = exchange.getRequest().getHeaders().getContentLength();
             throttled = Bodies.change(throttled, body -> upload.pace(body, length));
         }
@@ -90,17 +90,17 @@ public final class BandwidthFilter implements GatewayFilter, Ordered {
             throttled = throttled
                     .mutate()
                     .response(new ThrottledResponse(
-                            exchange.getResponse(), Throttle.start(demand, DOWNLOAD, allowances, state), state))
+                            exchange.getResponse(), BodyThrottle.start(demand, DOWNLOAD, allowances, state), state))
                     .build();
         }
         return throttled;
     }
 
     private static final class ThrottledResponse extends ServerHttpResponseDecorator {
-        private final Throttle throttle;
-        private final RequestState state;
+        private final BodyThrottle throttle;
+        private final RequestContext state;
 
-        ThrottledResponse(ServerHttpResponse response, Throttle throttle, RequestState state) {
+        ThrottledResponse(ServerHttpResponse response, BodyThrottle throttle, RequestContext state) {
             super(response);
             this.throttle = throttle;
             this.state = state;

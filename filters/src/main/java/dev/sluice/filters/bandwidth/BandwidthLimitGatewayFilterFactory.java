@@ -6,11 +6,11 @@ import dev.sluice.core.quota.Rate;
 import dev.sluice.core.quota.TokenBucket;
 import dev.sluice.core.store.Store;
 import dev.sluice.filters.config.Args;
-import dev.sluice.filters.config.Values;
+import dev.sluice.filters.config.ValueParsers;
 import dev.sluice.filters.limit.LimitReader;
-import dev.sluice.filters.limit.Manners;
-import dev.sluice.filters.limit.Terms;
-import dev.sluice.filters.reply.Replier;
+import dev.sluice.filters.limit.LimitResponseOptions;
+import dev.sluice.filters.limit.LimitTypeSettings;
+import dev.sluice.filters.reply.ReplyWriter;
 import dev.sluice.filters.route.FilterSpec;
 import dev.sluice.filters.route.SluiceFilterFactory;
 import java.util.List;
@@ -28,12 +28,12 @@ public final class BandwidthLimitGatewayFilterFactory implements SluiceFilterFac
     }
 
     private final LimitReader limits;
-    private final Allowances allowances;
-    private final Replier replier;
+    private final BandwidthAllowances allowances;
+    private final ReplyWriter replier;
 
-    public BandwidthLimitGatewayFilterFactory(LimitReader limits, Store store, Replier replier) {
+    public BandwidthLimitGatewayFilterFactory(LimitReader limits, Store store, ReplyWriter replier) {
         this.limits = limits;
-        this.allowances = new Allowances(store);
+        this.allowances = new BandwidthAllowances(store);
         this.replier = replier;
     }
 
@@ -48,9 +48,9 @@ public final class BandwidthLimitGatewayFilterFactory implements SluiceFilterFac
         Rate rate =
                 args.require("rate", BandwidthLimitGatewayFilterFactory::rate).orElse(STAND_IN);
         Direction direction =
-                args.get("direction", Values.choice(Direction.class)).orElse(Direction.DOWNLOAD);
-        Terms terms = new Terms(
-                "bandwidth-" + Values.spelling(direction),
+                args.get("direction", ValueParsers.choice(Direction.class)).orElse(Direction.DOWNLOAD);
+        LimitTypeSettings type = new LimitTypeSettings(
+                "bandwidth-" + ValueParsers.spelling(direction),
                 bucket(args, rate),
                 "rate",
                 tier -> bucket(
@@ -58,9 +58,9 @@ public final class BandwidthLimitGatewayFilterFactory implements SluiceFilterFac
                         tier.get("rate", text -> rate.samePeriod(rate(text))).orElse(rate)),
                 1,
                 null,
-                Terms.Excess.SLOWED,
+                LimitTypeSettings.Excess.SLOWED,
                 null);
-        return new BandwidthFilter(limits.read(spec, terms, Manners.USUAL), direction, allowances, replier);
+        return new BandwidthFilter(limits.read(spec, type, LimitResponseOptions.USUAL), direction, allowances, replier);
     }
 
     private static Quota bucket(Args args, Rate rate) {
@@ -85,7 +85,7 @@ public final class BandwidthLimitGatewayFilterFactory implements SluiceFilterFac
     }
 
     private static long size(String text) {
-        long bytes = Values.bytes(text);
+        long bytes = ValueParsers.bytes(text);
         if (bytes < 1 || bytes > Rate.MAX_COUNT) {
             throw new IllegalArgumentException(
                     "'" + text + "' must be from 1 byte to 900GB: this limit slows a transfer and never refuses it");

@@ -5,14 +5,14 @@ import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.C
 
 import dev.sluice.filters.breaker.Breaker.Call;
 import dev.sluice.filters.breaker.Breaker.Uncounted;
-import dev.sluice.filters.reply.Problem;
+import dev.sluice.filters.reply.ProblemDetails;
 import dev.sluice.filters.reply.Refusal;
-import dev.sluice.filters.reply.Replier;
+import dev.sluice.filters.reply.ReplyWriter;
 import dev.sluice.filters.reply.Reply;
 import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import dev.sluice.filters.upstream.Attempts;
-import dev.sluice.filters.upstream.Recording;
+import dev.sluice.filters.upstream.ReplayableBody;
 import dev.sluice.filters.upstream.UpstreamException;
 import io.github.resilience4j.circuitbreaker.CallNotPermittedException;
 import java.time.Duration;
@@ -29,10 +29,10 @@ import reactor.core.publisher.Signal;
 
 /** Runs the rest of a route under a breaker, and answers every failure with the fallback. */
 public final class BreakerFilter implements GatewayFilter {
-    private static final Problem OPEN =
-            Problem.reducedCapacity("The circuit breaker for this route is open.", List.of());
+    private static final ProblemDetails OPEN =
+            ProblemDetails.reducedCapacity("The circuit breaker for this route is open.", List.of());
     private static final Refusal FAILED =
-            new Refusal(Problem.reducedCapacity("The upstream failed.", List.of()), OptionalLong.empty());
+            new Refusal(ProblemDetails.reducedCapacity("The upstream failed.", List.of()), OptionalLong.empty());
 
     /** What one route does with its breaker. */
     record Policy(
@@ -40,10 +40,10 @@ public final class BreakerFilter implements GatewayFilter {
 
     private final Breaker breaker;
     private final Policy policy;
-    private final Replier replier;
+    private final ReplyWriter replier;
     private final int maxReplayBytes;
 
-    BreakerFilter(Breaker breaker, Policy policy, Replier replier, int maxReplayBytes) {
+    BreakerFilter(Breaker breaker, Policy policy, ReplyWriter replier, int maxReplayBytes) {
         this.breaker = breaker;
         this.policy = policy;
         this.replier = replier;
@@ -57,12 +57,12 @@ public final class BreakerFilter implements GatewayFilter {
     @Override
     public Mono<Void> filter(ServerWebExchange arrived, GatewayFilterChain chain) {
         ServerWebExchange exchange =
-                policy.fallback().forwards() ? Recording.replayable(arrived, maxReplayBytes) : arrived;
+                policy.fallback().forwards() ? ReplayableBody.replayable(arrived, maxReplayBytes) : arrived;
         Attempts attempts = Attempts.of(exchange);
         if (policy.timeout() != null) {
             attempts.setTimeout(policy.timeout());
         }
-        RequestState.of(exchange).trail().noteBreaker(breaker.state());
+        RequestContext.of(exchange).logEntry().noteBreaker(breaker.state());
         int before = attempts.count();
         Mono<Call> call = chain.filter(exchange)
                 .materialize()
@@ -118,7 +118,7 @@ public final class BreakerFilter implements GatewayFilter {
     private Mono<Void> firstOutcome(Call call, ServerWebExchange exchange) {
         boolean late = call.error() instanceof Rejection rejection
                 && rejection.getStatusCode().value() == 504;
-        boolean hidden = policy.resumeWithoutError() && !late && exchange.getAttribute(Replier.WITHHOLD) == null;
+        boolean hidden = policy.resumeWithoutError() && !late && exchange.getAttribute(ReplyWriter.WITHHOLD) == null;
         return passOn(hidden ? null : call.error());
     }
 

@@ -1,8 +1,8 @@
 package dev.sluice.filters.breaker;
 
 import dev.sluice.filters.config.Args;
-import dev.sluice.filters.config.Layers;
-import dev.sluice.filters.config.Values;
+import dev.sluice.filters.config.LayeredArgs;
+import dev.sluice.filters.config.ValueParsers;
 import dev.sluice.filters.route.FilterSpec;
 import io.github.resilience4j.circuitbreaker.CircuitBreakerConfig.SlidingWindowType;
 import java.time.Duration;
@@ -26,15 +26,15 @@ record BreakerSettings(
     /** Inline arguments win, then {@code resilience4j.*}: the instance, its base configuration, the default one. */
     static BreakerSettings read(FilterSpec spec, String name) {
         Args inline = spec.args();
-        Args global = new Args(spec.route().generation().section("resilience4j"), inline.problems());
-        Layers settings = withGlobal(new Layers(inline, ""), global, "circuitbreaker.", name);
-        Layers timeLimiter = withGlobal(new Layers(), global, "timelimiter.", name);
+        Args global = new Args(spec.route().sharedState().section("resilience4j"), inline.problems());
+        LayeredArgs settings = withGlobal(new LayeredArgs(inline, ""), global, "circuitbreaker.", name);
+        LayeredArgs timeLimiter = withGlobal(new LayeredArgs(), global, "timelimiter.", name);
 
-        SlidingWindowType type = settings.get("sliding-window-type", Values.choice(SlidingWindowType.class))
+        SlidingWindowType type = settings.get("sliding-window-type", ValueParsers.choice(SlidingWindowType.class))
                 .orElse(SlidingWindowType.COUNT_BASED);
-        int size = settings.get("sliding-window-size", Values.integer(1, MAX_CALLS))
+        int size = settings.get("sliding-window-size", ValueParsers.integer(1, MAX_CALLS))
                 .orElse(20);
-        int minimum = settings.get("minimum-number-of-calls", Values.integer(1, MAX_CALLS))
+        int minimum = settings.get("minimum-number-of-calls", ValueParsers.integer(1, MAX_CALLS))
                 .orElse(10);
         return new BreakerSettings(
                 settings.get("failure-rate-threshold", BreakerSettings::percent).orElse(50f),
@@ -43,16 +43,16 @@ record BreakerSettings(
                 type == SlidingWindowType.COUNT_BASED ? Math.min(minimum, size) : minimum,
                 settings.get("slow-call-rate-threshold", BreakerSettings::percent)
                         .orElse(100f),
-                settings.get("slow-call-duration-threshold", Values::timeout).orElse(Duration.ofSeconds(60)),
-                settings.get("wait-duration-in-open-state", Values::timeout).orElse(Duration.ofSeconds(10)),
-                settings.get("permitted-number-of-calls-in-half-open-state", Values.integer(1, MAX_CALLS))
+                settings.get("slow-call-duration-threshold", ValueParsers::timeout).orElse(Duration.ofSeconds(60)),
+                settings.get("wait-duration-in-open-state", ValueParsers::timeout).orElse(Duration.ofSeconds(10)),
+                settings.get("permitted-number-of-calls-in-half-open-state", ValueParsers.integer(1, MAX_CALLS))
                         .orElse(3),
-                inline.get("timeout", Values::timeout)
-                        .or(() -> timeLimiter.get("timeout-duration", Values::timeout))
+                inline.get("timeout", ValueParsers::timeout)
+                        .or(() -> timeLimiter.get("timeout-duration", ValueParsers::timeout))
                         .orElse(null));
     }
 
-    private static Layers withGlobal(Layers layers, Args global, String section, String name) {
+    private static LayeredArgs withGlobal(LayeredArgs layers, Args global, String section, String name) {
         String instance = section + "instances." + name + ".";
         layers.or(global, instance);
         global.get(instance + "base-config", base -> layers.or(global, section + "configs." + base + "."));

@@ -3,8 +3,8 @@ package dev.sluice.filters.breaker;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.filters.config.Args;
-import dev.sluice.filters.config.Values;
-import dev.sluice.filters.reply.Replier;
+import dev.sluice.filters.config.ValueParsers;
+import dev.sluice.filters.reply.ReplyWriter;
 import dev.sluice.filters.reply.Reply;
 import dev.sluice.filters.reply.ReplyReader;
 import dev.sluice.filters.route.FilterSpec;
@@ -22,12 +22,12 @@ public final class CircuitBreakerGatewayFilterFactory implements SluiceFilterFac
     private static final Set<Integer> USUAL_FAILURES = Set.of(500, 502, 503, 504);
 
     private final ReplyReader replies;
-    private final Replier replier;
+    private final ReplyWriter replier;
     private final RouteTimeouts timeouts;
     private final int maxReplayBytes;
 
     public CircuitBreakerGatewayFilterFactory(
-            ReplyReader replies, Replier replier, RouteTimeouts timeouts, int maxReplayBytes) {
+            ReplyReader replies, ReplyWriter replier, RouteTimeouts timeouts, int maxReplayBytes) {
         this.replies = replies;
         this.replier = replier;
         this.timeouts = timeouts;
@@ -43,10 +43,10 @@ public final class CircuitBreakerGatewayFilterFactory implements SluiceFilterFac
     public GatewayFilter apply(FilterSpec spec) {
         Args args = spec.args();
         RouteDraft route = spec.route();
-        String name = args.get("name", Values::notBlank).orElse(route.id());
+        String name = args.get("name", ValueParsers::notBlank).orElse(route.id());
         BreakerSettings settings = BreakerSettings.read(spec, name);
         Duration longestCall = requireNonNullElse(settings.timeout(), timeouts.response(route.metadata()));
-        Breaker breaker = route.generation()
+        Breaker breaker = route.sharedState()
                 .share(Breaker.class, name, settings, spec, () -> new Breaker(name, settings, longestCall));
 
         Reply fallback = replies.read(spec, "fallback", HttpStatus.SERVICE_UNAVAILABLE);
@@ -62,7 +62,7 @@ public final class CircuitBreakerGatewayFilterFactory implements SluiceFilterFac
         }
         if (args.has("status-codes")) {
             failing = Set.copyOf(
-                    args.each("status-codes", text -> Values.status(text).value()));
+                    args.each("status-codes", text -> ValueParsers.status(text).value()));
         }
         BreakerFilter.Policy policy = new BreakerFilter.Policy(
                 settings.timeout(), failing, fallback, args.flag("resume-without-error", false));

@@ -1,10 +1,11 @@
 package dev.sluice.filters.cache;
 
+import org.springframework.cloud.client.loadbalancer.Response;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.CLIENT_RESPONSE_CONN_ATTR;
 
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import java.nio.ByteBuffer;
 import java.time.Clock;
 import java.time.Duration;
@@ -89,7 +90,7 @@ public final class CacheFilter implements GatewayFilter {
     private static boolean isPlainRead(ServerWebExchange exchange) {
         HttpHeaders headers = exchange.getRequest().getHeaders();
         return !ServerWebExchangeUtils.isAlreadyRouted(exchange)
-                && !RequestState.of(exchange).hasBody(exchange.getRequest())
+                && !RequestContext.of(exchange).hasBody(exchange.getRequest())
                 && !headers.containsHeader(HttpHeaders.RANGE)
                 && !headers.containsHeader(HttpHeaders.UPGRADE);
     }

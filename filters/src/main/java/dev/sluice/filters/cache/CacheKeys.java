@@ -3,7 +3,7 @@ package dev.sluice.filters.cache;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
 
 import dev.sluice.filters.request.HarmlessHeaders;
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import java.security.cert.X509Certificate;
 import java.util.ArrayList;
 import java.util.Base64;
@@ -29,7 +29,7 @@ final class CacheKeys {
     static List<String> of(ServerWebExchange exchange) {
         List<String> key = new ArrayList<>();
         key.add(exchange.<Route>getRequiredAttribute(GATEWAY_ROUTE_ATTR).getId());
-        for (ServerHttpRequest request : List.of(RequestState.of(exchange).original(), exchange.getRequest())) {
+        for (ServerHttpRequest request : List.of(RequestContext.of(exchange).original(), exchange.getRequest())) {
             key.add(request.getURI().toString());
             key.addAll(HarmlessHeaders.others(request.getHeaders()));
         }
@@ -48,7 +48,7 @@ final class CacheKeys {
         for (String name : names) {
             longer.add(name + ":" + String.join("\n", headers.getOrEmpty(name)));
             if (ADDRESS_HEADERS.contains(name)) {
-                longer.add(RequestState.of(exchange).client().address().getHostAddress());
+                longer.add(RequestContext.of(exchange).client().address().getHostAddress());
             }
         }
         return longer;

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.Expiry;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.time.Instant;
@@ -43,21 +43,21 @@ final class CacheStore {
 
     private record Held(Entry entry, int bytes, Duration timeToLive) {}
 
-    private static final Cache<Counter, Held> NODE = Caffeine.newBuilder()
+    private static final Cache<CounterId, Held> NODE = Caffeine.newBuilder()
             .maximumWeight(NODE_BYTES)
-            .<Counter, Held>weigher((key, held) -> held.bytes())
-            .expireAfter(Expiry.<Counter, Held>writing((key, held) -> held.timeToLive()))
+            .<CounterId, Held>weigher((key, held) -> held.bytes())
+            .expireAfter(Expiry.<CounterId, Held>writing((key, held) -> held.timeToLive()))
             .executor(Runnable::run)
             .build();
 
     /** Puts each store's keys apart, so that a reloaded route starts afresh. */
-    private final Counter id = Counter.of(UUID.randomUUID().toString());
+    private final CounterId id = CounterId.of(UUID.randomUUID().toString());
 
     private final Duration timeToLive;
     private final long maxBytes;
 
     /** The sizes of this store's entries, kept only to hold them to a smaller bound than the node's. */
-    private final @Nullable Cache<Counter, Integer> sizes;
+    private final @Nullable Cache<CounterId, Integer> sizes;
 
     CacheStore(Duration timeToLive, long maxBytes) {
         this.timeToLive = timeToLive;
@@ -66,9 +66,9 @@ final class CacheStore {
                 ? null
                 : Caffeine.newBuilder()
                         .maximumWeight(maxBytes)
-                        .<Counter, Integer>weigher((key, bytes) -> bytes)
+                        .<CounterId, Integer>weigher((key, bytes) -> bytes)
                         .expireAfterWrite(timeToLive)
-                        .<Counter, Integer>evictionListener((key, bytes, cause) -> NODE.invalidate(requireNonNull(key)))
+                        .<CounterId, Integer>evictionListener((key, bytes, cause) -> NODE.invalidate(requireNonNull(key)))
                         .executor(Runnable::run)
                         .build();
     }
@@ -79,13 +79,13 @@ final class CacheStore {
 
     @Nullable
     Entry get(List<String> key) {
-        Counter hash = hash(key);
+        CounterId hash = hash(key);
         Held held = NODE.getIfPresent(hash);
         return held == null || (sizes != null && sizes.getIfPresent(hash) == null) ? null : held.entry();
     }
 
     void put(List<String> key, Entry entry) {
-        Counter hash = hash(key);
+        CounterId hash = hash(key);
         int bytes = entry.bytes() + ENTRY_OVERHEAD_BYTES;
         NODE.put(hash, new Held(entry, bytes, timeToLive));
         if (sizes != null) {
@@ -93,7 +93,7 @@ final class CacheStore {
         }
     }
 
-    private Counter hash(List<String> key) {
-        return Counter.of(key.toArray(String[]::new)).under(id);
+    private CounterId hash(List<String> key) {
+        return CounterId.of(key.toArray(String[]::new)).under(id);
     }
 }

@@ -1,7 +1,7 @@
 package dev.sluice.filters.cache;
 
 import dev.sluice.filters.request.MemoryBudget;
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import io.netty.buffer.ByteBufUtil;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
@@ -24,7 +24,7 @@ final class CachingResponse extends ServerHttpResponseDecorator {
     /** A growing array takes up to twice its content, and the finished body is one more copy. */
     private static final int COPIES = 3;
 
-    private final RequestState state;
+    private final RequestContext state;
     private @Nullable CacheFilter owner;
     private @Nullable ByteBuffer hit;
     private Supplier<Optional<Consumer<ByteBuffer>>> keeper = Optional::empty;
@@ -33,7 +33,7 @@ final class CachingResponse extends ServerHttpResponseDecorator {
 
     private CachingResponse(ServerWebExchange exchange) {
         super(exchange.getResponse());
-        this.state = RequestState.of(exchange);
+        this.state = RequestContext.of(exchange);
     }
 
     static CachingResponse attach(ServerWebExchange exchange) {

@@ -12,26 +12,26 @@ import java.util.stream.Collectors;
 
 /** Reads the entries of one map, noting problems instead of throwing. Whatever nobody asks for is unknown. */
 public final class Args {
-    private final Node node;
-    private final Problems problems;
+    private final ConfigNode node;
+    private final ConfigProblems problems;
     private final Set<String> asked = new LinkedHashSet<>();
 
-    public Args(Node node, Problems problems) {
+    public Args(ConfigNode node, ConfigProblems problems) {
         this.node = node;
         this.problems = problems;
     }
 
-    public Node node() {
+    public ConfigNode node() {
         return node;
     }
 
-    public Problems problems() {
+    public ConfigProblems problems() {
         return problems;
     }
 
-    public Optional<Node> find(String name) {
+    public Optional<ConfigNode> find(String name) {
         asked.add(name);
-        Node child = node.child(name);
+        ConfigNode child = node.child(name);
         if (child != null && child.twin() != null) {
             problems.add(child.twin().place(), "'" + name + "' is set twice");
         }
@@ -39,7 +39,7 @@ public final class Args {
     }
 
     /** Every entry, for a map whose names are the author's own. */
-    public Collection<Node> all() {
+    public Collection<ConfigNode> all() {
         node.children().forEach(child -> find(child.name()));
         return node.flat().children();
     }
@@ -68,13 +68,13 @@ public final class Args {
 
     public boolean flag(String name, boolean otherwise) {
         return find(name)
-                .flatMap(child -> child.value() instanceof Boolean yes ? Optional.of(yes) : parse(child, Values::flag))
+                .flatMap(child -> child.value() instanceof Boolean yes ? Optional.of(yes) : parse(child, ValueParsers::flag))
                 .orElse(otherwise);
     }
 
     /** A list of values, which may also be written as one value with commas. */
     public <T> List<T> each(String name, Function<String, T> parser) {
-        Node list = find(name).orElse(null);
+        ConfigNode list = find(name).orElse(null);
         if (list == null || list.isBlank()) {
             return List.of();
         }
@@ -106,11 +106,11 @@ public final class Args {
                 }));
     }
 
-    public Collection<Node> items(String name) {
+    public Collection<ConfigNode> items(String name) {
         return find(name).map(list -> itemsOf(list, problems)).orElse(List.of());
     }
 
-    public static Collection<Node> itemsOf(Node list, Problems problems) {
+    public static Collection<ConfigNode> itemsOf(ConfigNode list, ConfigProblems problems) {
         if (list.items().isEmpty() && !list.isBlank()) {
             problems.add(list.place(), "'" + list.name() + "' must be a list: begin each entry with '- '");
         }
@@ -127,24 +127,24 @@ public final class Args {
     }
 
     public void reportUnknown(String kind) {
-        Set<String> known = asked.stream().map(Node::canonical).collect(Collectors.toSet());
-        for (Node child : node.children()) {
-            if (!known.contains(Node.canonical(child.name())) && !child.place().equals(Place.ENVIRONMENT)) {
+        Set<String> known = asked.stream().map(ConfigNode::canonical).collect(Collectors.toSet());
+        for (ConfigNode child : node.children()) {
+            if (!known.contains(ConfigNode.canonical(child.name())) && !child.place().equals(SourceLocation.ENVIRONMENT)) {
                 problems.unknown(child.place(), kind, child.name(), asked);
             }
         }
     }
 
     /** Parses one value, which must be neither a list nor a map, nor changed by YAML's typing. */
-    public <T> Optional<T> parse(Node leaf, Function<String, T> parser) {
+    public <T> Optional<T> parse(ConfigNode leaf, Function<String, T> parser) {
         return problems.about(leaf.name()).attempt(leaf.place(), () -> {
-            String text = Values.text(leaf);
-            Values.requireResolved(text, Set.of());
+            String text = ValueParsers.text(leaf);
+            ValueParsers.requireResolved(text, Set.of());
             return parser.apply(text);
         });
     }
 
-    private <T> Optional<T> read(Node map, Function<Args, T> reader) {
+    private <T> Optional<T> read(ConfigNode map, Function<Args, T> reader) {
         if (map.children().isEmpty()) {
             problems.add(map.place(), "'" + map.name() + "' needs named entries, as in {name: value}");
             return Optional.empty();

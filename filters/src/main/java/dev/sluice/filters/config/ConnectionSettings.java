@@ -23,13 +23,13 @@ public record ConnectionSettings(
                         .orElse(Duration.ofSeconds(60)),
                 args.get("client.idle-timeout", ConnectionSettings::clientTimeout)
                         .orElse(Duration.ofSeconds(75)),
-                args.get("client.max-connections", Values.integer(1, 10_000_000))
+                args.get("client.max-connections", ValueParsers.integer(1, 10_000_000))
                         .orElse(null),
-                args.get("client.max-headers", Values.integer(10, 10_000)).orElse(200));
+                args.get("client.max-headers", ValueParsers.integer(10, 10_000)).orElse(200));
     }
 
     /** Needs a unit: other servers read a bare number here as seconds, and Spring as milliseconds. */
     private static Duration clientTimeout(String text) {
-        return Values.timeout(Values.duration(text).toString());
+        return ValueParsers.timeout(ValueParsers.duration(text).toString());
     }
 }

@@ -18,7 +18,7 @@ public final class GatewayKeys {
 
     private GatewayKeys() {}
 
-    public static void check(RawConfig config, Problems problems) {
+    public static void check(RawConfig config, ConfigProblems problems) {
         for (String key : List.of(
                 "server.forward-headers-strategy",
                 "server.request.header.forwarded.strategy",
@@ -49,10 +49,10 @@ public final class GatewayKeys {
 
     /** A list that looks like routes or default filters, anywhere but in its place. */
     private static boolean isMisplaced(String key) {
-        String plain = Node.canonical(key);
-        return !plain.startsWith(Node.canonical(ROUTES) + "[")
-                && !plain.startsWith(Node.canonical(DEFAULT_FILTERS) + "[")
-                && !plain.startsWith(Node.canonical(PREFIX + "discovery"))
+        String plain = ConfigNode.canonical(key);
+        return !plain.startsWith(ConfigNode.canonical(ROUTES) + "[")
+                && !plain.startsWith(ConfigNode.canonical(DEFAULT_FILTERS) + "[")
+                && !plain.startsWith(ConfigNode.canonical(PREFIX + "discovery"))
                 && (ROUTE_LIST.matcher(key).matches()
                         || FILTER_LIST.matcher(key).matches());
     }

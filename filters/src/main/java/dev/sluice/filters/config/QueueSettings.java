@@ -12,8 +12,8 @@ public record QueueSettings(List<String> secrets, long maxBytes, boolean durable
 
     static QueueSettings read(Args args, RawConfig config) {
         List<String> secrets = new ArrayList<>(
-                args.get("queue.secret", Values::notBlank).stream().toList());
-        List<String> old = args.each("queue.old-secrets", Values::notBlank);
+                args.get("queue.secret", ValueParsers::notBlank).stream().toList());
+        List<String> old = args.each("queue.old-secrets", ValueParsers::notBlank);
         if (!args.has("queue.secret")) {
             args.forbid("queue.old-secrets", "needs queue.secret");
         } else if (config.first("spring.data.redis").isEmpty()) {
@@ -24,8 +24,8 @@ public record QueueSettings(List<String> secrets, long maxBytes, boolean durable
         }
         return new QueueSettings(
                 secrets,
-                args.get("queue.max-size", Values::bytes).orElse(256L << 20),
-                args.get("queue.durability", Values.choice(Durability.class)).orElse(Durability.REQUIRED)
+                args.get("queue.max-size", ValueParsers::bytes).orElse(256L << 20),
+                args.get("queue.durability", ValueParsers.choice(Durability.class)).orElse(Durability.REQUIRED)
                         == Durability.REQUIRED);
     }
 }

@@ -58,19 +58,19 @@ public final class RawConfig {
     }
 
     /** What the first source that sets this key has under it. As in Spring Boot, lists are never merged. */
-    public Optional<Node> first(String key) {
+    public Optional<ConfigNode> first(String key) {
         return read(key).findFirst();
     }
 
-    /** Every setting under this key, {@linkplain Node#flat flat}, each from the first source that sets it. */
-    public Node merged(String key) {
-        Node merged = new Node(key, Place.in("configuration"));
+    /** Every setting under this key, {@linkplain ConfigNode#flat flat}, each from the first source that sets it. */
+    public ConfigNode merged(String key) {
+        ConfigNode merged = new ConfigNode(key, SourceLocation.in("configuration"));
         read(key).forEach(node -> merged.fillFrom(node.flat()));
         return merged;
     }
 
     /** Visits the keys that match, in every source but the environment. */
-    void forEachKey(Predicate<String> test, BiConsumer<String, Place> visitor) {
+    void forEachKey(Predicate<String> test, BiConsumer<String, SourceLocation> visitor) {
         for (EnumerablePropertySource<?> source : sources) {
             if (!(source instanceof SystemEnvironmentPropertySource)) {
                 Arrays.stream(source.getPropertyNames())
@@ -81,13 +81,13 @@ public final class RawConfig {
     }
 
     /** Visits every value as it is written, with its placeholders. */
-    void forEachValue(BiConsumer<String, Node> visitor) {
+    void forEachValue(BiConsumer<String, ConfigNode> visitor) {
         for (EnumerablePropertySource<?> source : sources) {
             for (String name : source.getPropertyNames()) {
                 Object value = source.getProperty(name);
                 if (value != null) {
                     boolean variable = source instanceof SystemEnvironmentPropertySource;
-                    Node leaf = new Node(name, variable ? Place.ENVIRONMENT : place(source, name, value));
+                    ConfigNode leaf = new ConfigNode(name, variable ? SourceLocation.ENVIRONMENT : place(source, name, value));
                     leaf.put(List.of(), value, leaf.place());
                     visitor.accept(name, leaf);
                 }
@@ -95,24 +95,24 @@ public final class RawConfig {
         }
     }
 
-    private Stream<Node> read(String key) {
+    private Stream<ConfigNode> read(String key) {
         return sources.stream().map(source -> read(source, key)).flatMap(Optional::stream);
     }
 
-    private Optional<Node> read(EnumerablePropertySource<?> source, String key) {
-        String wanted = Node.canonical(key);
+    private Optional<ConfigNode> read(EnumerablePropertySource<?> source, String key) {
+        String wanted = ConfigNode.canonical(key);
         boolean variables = source instanceof SystemEnvironmentPropertySource;
-        Node node = null;
+        ConfigNode node = null;
         for (String name : source.getPropertyNames()) {
-            if (!Node.canonical(name).startsWith(wanted)) {
+            if (!ConfigNode.canonical(name).startsWith(wanted)) {
                 continue;
             }
             List<String> below =
                     below(wanted, path(variables ? name.toLowerCase(Locale.ROOT).replace('_', '.') : name));
             Object value = source.getProperty(name);
             if (below != null && value != null) {
-                Place place = variables ? Place.ENVIRONMENT : place(source, name, value);
-                node = node == null ? new Node(key, place) : node;
+                SourceLocation place = variables ? SourceLocation.ENVIRONMENT : place(source, name, value);
+                node = node == null ? new ConfigNode(key, place) : node;
                 node.put(
                         below,
                         value instanceof Map<?, ?> ? "" : requireNonNull(placeholders.resolvePlaceholders(value)),
@@ -126,7 +126,7 @@ public final class RawConfig {
     private static @Nullable List<String> below(String wanted, List<String> path) {
         int length = 0;
         for (int i = 0; i < path.size(); i++) {
-            length += Node.canonical(path.get(i)).length();
+            length += ConfigNode.canonical(path.get(i)).length();
             if (length == wanted.length()) {
                 return path.subList(i + 1, path.size());
             }
@@ -134,11 +134,11 @@ public final class RawConfig {
         return null;
     }
 
-    private Place place(PropertySource<?> source, String name, Object value) {
+    private SourceLocation place(PropertySource<?> source, String name, Object value) {
         if (!(OriginLookup.getOrigin(source, name) instanceof TextResourceOrigin origin)
                 || origin.getResource() == null
                 || origin.getLocation() == null) {
-            return Place.in(source instanceof CommandLinePropertySource<?> ? "command line" : source.getName());
+            return SourceLocation.in(source instanceof CommandLinePropertySource<?> ? "command line" : source.getName());
         }
         Resource file = origin.getResource();
         TextResourceOrigin.Location location = origin.getLocation();
@@ -151,7 +151,7 @@ public final class RawConfig {
                 asWritten = scalar.group().equals(value.toString()) ? null : scalar.group();
             }
         }
-        return new Place(String.valueOf(file.getFilename()), location.getLine() + 1, asWritten);
+        return new SourceLocation(String.valueOf(file.getFilename()), location.getLine() + 1, asWritten);
     }
 
     private static List<String> lines(Resource file) {

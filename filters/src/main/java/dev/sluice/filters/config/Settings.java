@@ -51,21 +51,21 @@ public record Settings(
         NONE
     }
 
-    public static Settings read(RawConfig config, Problems problems) {
+    public static Settings read(RawConfig config, ConfigProblems problems) {
         Args args = new Args(config.merged("sluice"), problems.about("sluice"));
         Clients clients = clients(args);
         Settings settings = new Settings(
                 clients,
                 users(args, clients),
                 StoreSettings.read(args),
-                args.get("headers", Values.choice(HeaderStyle.class)).orElse(HeaderStyle.ALL),
+                args.get("headers", ValueParsers.choice(HeaderStyle.class)).orElse(HeaderStyle.ALL),
                 args.get("max-replay-size", Settings::replayBytes).orElse(1 << 20),
                 ConnectionSettings.read(args),
                 QueueSettings.read(args, config),
                 decide(args, clients),
-                args.get("drain-delay", Values::duration).orElse(Duration.ofSeconds(5)),
-                args.get("admin.token", Values::notBlank).orElse(null),
-                args.get("access-log", Values::notBlank)
+                args.get("drain-delay", ValueParsers::duration).orElse(Duration.ofSeconds(5)),
+                args.get("admin.token", ValueParsers::notBlank).orElse(null),
+                args.get("access-log", ValueParsers::notBlank)
                         .filter(target -> !target.equals("false"))
                         .orElse(null));
         args.reportUnknown("setting");
@@ -77,28 +77,28 @@ public record Settings(
         args.each("trusted-proxies", AddressRanges::parse).forEach(range -> proxies.put(range, true));
         if (proxies.isEmpty()) {
             args.forbid("client-ip-header", NO_PROXIES);
-            if (!args.each("trusted-headers", Values::headerName).isEmpty()) {
+            if (!args.each("trusted-headers", ValueParsers::headerName).isEmpty()) {
                 args.forbid("trusted-headers", NO_PROXIES);
             }
         }
         return new Clients(
                 proxies,
-                args.get("client-ip-header", Values::headerName).orElse("X-Forwarded-For"),
-                args.each("trusted-headers", Values::headerName),
-                args.get("ipv6-prefix", Values.integer(1, 128)).orElse(64));
+                args.get("client-ip-header", ValueParsers::headerName).orElse("X-Forwarded-For"),
+                args.each("trusted-headers", ValueParsers::headerName),
+                args.get("ipv6-prefix", ValueParsers.integer(1, 128)).orElse(64));
     }
 
     private static Users users(Args args, Clients clients) {
-        List<String> audiences = args.each("user.jwt.audience", Values::notBlank);
+        List<String> audiences = args.each("user.jwt.audience", ValueParsers::notBlank);
         boolean anyAudience = audiences.stream().anyMatch(ANY::equalsIgnoreCase);
         if (anyAudience && audiences.size() > 1) {
             args.forbid("user.jwt.audience", "cannot list 'any' beside other audiences");
         }
         Users users = new Users(
-                args.get("user.header", Values::headerName).orElse(null),
+                args.get("user.header", ValueParsers::headerName).orElse(null),
                 args.get("user.jwt.jwk-set-uri", Settings::webAddress).orElse(null),
                 args.get("user.jwt.secret", Settings::signingSecret).orElse(null),
-                args.get("user.jwt.issuer", Values::notBlank)
+                args.get("user.jwt.issuer", ValueParsers::notBlank)
                         .filter(issuer -> !issuer.equalsIgnoreCase(ANY))
                         .orElse(null),
                 anyAudience ? List.of() : audiences);
@@ -127,7 +127,7 @@ public record Settings(
 
     private static @Nullable Decide decide(Args args, Clients clients) {
         HttpStatusCode status = args.get(
-                        "decide.refusal-status", Values.integer(400, 599).andThen(HttpStatusCode::valueOf))
+                        "decide.refusal-status", ValueParsers.integer(400, 599).andThen(HttpStatusCode::valueOf))
                 .orElse(HttpStatus.TOO_MANY_REQUESTS);
         if (!args.flag("decide.enabled", false)) {
             return null;
@@ -139,7 +139,7 @@ public record Settings(
     }
 
     private static int replayBytes(String text) {
-        long bytes = Values.bytes(text);
+        long bytes = ValueParsers.bytes(text);
         if (bytes > 1 << 29) {
             throw new IllegalArgumentException("must be at most 512MB");
         }

@@ -16,12 +16,12 @@ public record StoreSettings(
         Optional<Path> passwordFile) {
     static StoreSettings read(Args args) {
         return new StoreSettings(
-                args.get("store-timeout", Values::timeout).orElse(RedisSettings.DEFAULT_TIMEOUT),
-                args.get("on-store-failure", Values.choice(OnStoreFailure.class))
+                args.get("store-timeout", ValueParsers::timeout).orElse(RedisSettings.DEFAULT_TIMEOUT),
+                args.get("on-store-failure", ValueParsers.choice(OnStoreFailure.class))
                         .orElse(OnStoreFailure.LOCAL),
-                args.get("expected-nodes", Values.integer(1, 100_000)).orElse(1),
+                args.get("expected-nodes", ValueParsers.integer(1, 100_000)).orElse(1),
                 args.get("key-prefix", RedisSettings::checkKeyPrefix).orElse(RedisSettings.DEFAULT_PREFIX),
-                args.get("max-local-keys", Values.integer(1, Integer.MAX_VALUE)),
+                args.get("max-local-keys", ValueParsers.integer(1, Integer.MAX_VALUE)),
                 args.get("store-password-file", Path::of));
     }
 }

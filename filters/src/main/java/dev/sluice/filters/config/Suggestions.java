@@ -13,9 +13,9 @@ public final class Suggestions {
 
     /** The end of a message: a near name if there is one, else a short list of the valid ones. */
     public static String forName(String typed, Collection<String> known) {
-        String plain = Node.canonical(typed);
+        String plain = ConfigNode.canonical(typed);
         ToIntFunction<String> distance =
-                name -> LevenshteinDistance.getDefaultInstance().apply(plain, Node.canonical(name));
+                name -> LevenshteinDistance.getDefaultInstance().apply(plain, ConfigNode.canonical(name));
         return known.stream()
                 .min(Comparator.comparingInt(distance))
                 .filter(nearest ->

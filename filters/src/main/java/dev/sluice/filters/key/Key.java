@@ -1,6 +1,6 @@
 package dev.sluice.filters.key;
 
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -10,9 +10,9 @@ import org.jspecify.annotations.Nullable;
  * @param values one for each part; the client's address stands in for a missing one
  * @param missing the first part that the request lacks, if any
  */
-public record Key(List<String> values, @Nullable String missing, Counter counter) {
+public record Key(List<String> values, @Nullable String missing, CounterId counter) {
     /** A key of which only the hash is known. */
-    public static Key hidden(Counter counter) {
+    public static Key hidden(CounterId counter) {
         return new Key(List.of("#" + counter.toHex().substring(24)), null, counter);
     }
 

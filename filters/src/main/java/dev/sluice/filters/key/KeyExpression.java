@@ -3,8 +3,8 @@ package dev.sluice.filters.key;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.core.store.Counter;
-import dev.sluice.filters.request.Spellings;
+import dev.sluice.core.store.CounterId;
+import dev.sluice.filters.request.PathSpellings;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -47,7 +47,7 @@ public record KeyExpression(List<String> names, List<KeyPart> parts, KeyPart add
             }
             values[i] = value;
         }
-        return new Key(List.of(values), missing, Counter.of(hashed.toArray(String[]::new)));
+        return new Key(List.of(values), missing, CounterId.of(hashed.toArray(String[]::new)));
     }
 
     /** Whether all callers share one key. */
@@ -89,18 +89,18 @@ public record KeyExpression(List<String> names, List<KeyPart> parts, KeyPart add
     /** The spellings that an upstream may take for one request share a counter. Servers keep a variable's case. */
     private static String counted(String part, String value) {
         if (part.equals("path")) {
-            return Spellings.ofPath(value).toLowerCase(Locale.ROOT);
+            return PathSpellings.ofPath(value).toLowerCase(Locale.ROOT);
         }
         if (part.equals("method")) {
             return value.equalsIgnoreCase("HEAD") ? "GET" : value.toUpperCase(Locale.ROOT);
         }
-        return part.startsWith("path-var:") ? Spellings.ofPath(value) : value;
+        return part.startsWith("path-var:") ? PathSpellings.ofPath(value) : value;
     }
 
     /** Keeps the end of a value that is long enough to spare it, which is how people recognise their API keys. */
     private static String masked(String value) {
         return "••••" + (value.length() >= 16 ? value.substring(value.length() - 4) : "") + " #"
-                + Counter.of(value).toHex().substring(28);
+                + CounterId.of(value).toHex().substring(28);
     }
 
     private static boolean isFreeText(String name) {

@@ -1,8 +1,8 @@
 package dev.sluice.filters.key;
 
 import dev.sluice.filters.config.Settings;
-import dev.sluice.filters.config.Values;
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.config.ValueParsers;
+import dev.sluice.filters.request.RequestContext;
 import dev.sluice.filters.token.TokenVerifier;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -25,15 +25,15 @@ public final class KeyParser {
 
     private final Settings settings;
     private final ListableBeanFactory beans;
-    private final @Nullable Tokens tokens;
+    private final @Nullable TokenClaims tokens;
     private final KeyPart address;
 
     public KeyParser(Settings settings, ListableBeanFactory beans, @Nullable TokenVerifier verifier) {
         this.settings = settings;
         this.beans = beans;
 
-        this.address = exchange -> RequestState.of(exchange).client().key();
-        this.tokens = verifier == null ? null : new Tokens(verifier, address);
+        this.address = exchange -> RequestContext.of(exchange).client().key();
+        this.tokens = verifier == null ? null : new TokenClaims(verifier, address);
     }
 
     /** The {@code route} part reads as {@code routeValue}. */
@@ -63,7 +63,7 @@ public final class KeyParser {
 
     private static String spelling(String text) {
         String[] halves = text.split(":", 2);
-        String kind = Values.oneOf(
+        String kind = ValueParsers.oneOf(
                 halves[0], Stream.concat(PLAIN.stream(), NAMED.stream()).toList());
         String argument = halves.length == 2 ? halves[1].strip() : "";
         if (NAMED.contains(kind) == argument.isEmpty()) {
@@ -73,7 +73,7 @@ public final class KeyParser {
                             : "'" + kind + "' takes no name");
         }
         if (kind.equals("header")) {
-            return "header:" + Values.headerName(argument).toLowerCase(Locale.ROOT);
+            return "header:" + ValueParsers.headerName(argument).toLowerCase(Locale.ROOT);
         }
         return argument.isEmpty() ? kind : kind + ":" + argument;
     }

@@ -2,8 +2,8 @@ package dev.sluice.filters.key;
 
 import dev.sluice.filters.request.HeaderNames;
 import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.RequestState;
-import dev.sluice.filters.request.Spellings;
+import dev.sluice.filters.request.RequestContext;
+import dev.sluice.filters.request.PathSpellings;
 import java.util.List;
 import java.util.Objects;
 import java.util.StringJoiner;
@@ -53,14 +53,14 @@ final class RequestParts {
     /** Without port, case or a final dot, none of which makes another host. */
     static @Nullable String host(ServerWebExchange exchange) {
         String host = exchange.getRequest().getHeaders().getFirst(HttpHeaders.HOST);
-        return host == null ? null : nonEmpty(Spellings.ofHost(host));
+        return host == null ? null : nonEmpty(PathSpellings.ofHost(host));
     }
 
     /** As the Path predicate sees it: decoded, without parameters or a trailing slash. */
     static String path(ServerWebExchange exchange) {
         StringJoiner path = new StringJoiner("/", "/", "");
         for (PathContainer.Element element :
-                RequestState.of(exchange).original().getPath().elements()) {
+                RequestContext.of(exchange).original().getPath().elements()) {
             if (element instanceof PathContainer.PathSegment segment
                     && !segment.valueToMatch().isEmpty()) {
                 path.add(segment.valueToMatch());

@@ -1,6 +1,6 @@
 package dev.sluice.filters.key;
 
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.server.ServerWebExchange;
 
@@ -8,7 +8,7 @@ import org.springframework.web.server.ServerWebExchange;
 public record TrustedHeaderPart(String name) implements KeyPart {
     @Override
     public @Nullable String read(ServerWebExchange exchange) {
-        return RequestState.of(exchange).client().peerIsTrusted()
+        return RequestContext.of(exchange).client().peerIsTrusted()
                 ? RequestParts.single(exchange.getRequest().getHeaders().get(name), "header", name)
                 : null;
     }

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import com.netflix.concurrency.limits.limit.GradientLimit;
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import dev.sluice.filters.upstream.Attempts;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
@@ -64,7 +64,7 @@ public final class AdaptiveCap {
             refusedThisRound = true;
             return false;
         }
-        RequestState.of(exchange).atEnd(() -> {
+        RequestContext.of(exchange).atEnd(() -> {
             int concurrency = Math.max(before + 1, inFlight.getAndDecrement());
             if (entered == round.get()) {
                 learn(Attempts.of(exchange).latest(), concurrency, entered);

@@ -4,7 +4,7 @@ import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
 import dev.sluice.core.quota.Slots;
 import dev.sluice.filters.config.Args;
-import dev.sluice.filters.config.Values;
+import dev.sluice.filters.config.ValueParsers;
 import dev.sluice.filters.route.FilterSpec;
 import dev.sluice.filters.route.SluiceFilterFactory;
 import java.util.List;
@@ -17,9 +17,9 @@ public final class ConcurrencyLimitGatewayFilterFactory implements SluiceFilterF
     private static final int MAX_SLOTS = 100_000_000;
 
     private final LimitReader limits;
-    private final Enforcer enforcer;
+    private final LimitEnforcer enforcer;
 
-    public ConcurrencyLimitGatewayFilterFactory(LimitReader limits, Enforcer enforcer) {
+    public ConcurrencyLimitGatewayFilterFactory(LimitReader limits, LimitEnforcer enforcer) {
         this.limits = limits;
         this.enforcer = enforcer;
     }
@@ -32,19 +32,19 @@ public final class ConcurrencyLimitGatewayFilterFactory implements SluiceFilterF
     @Override
     public GatewayFilter apply(FilterSpec spec) {
         Args args = spec.args();
-        int max = args.require("max", Values.integer(0, MAX_SLOTS)).orElse(MAX_SLOTS);
-        Slots slots = args.get("lease", text -> new Slots(max, MICROSECONDS.convert(Values.duration(text))))
+        int max = args.require("max", ValueParsers.integer(0, MAX_SLOTS)).orElse(MAX_SLOTS);
+        Slots slots = args.get("lease", text -> new Slots(max, MICROSECONDS.convert(ValueParsers.duration(text))))
                 .orElse(new Slots(max, Slots.DEFAULT_LEASE_MICROS));
-        Terms terms = new Terms(
+        LimitTypeSettings type = new LimitTypeSettings(
                 "concurrency",
                 slots,
                 "max",
-                tier -> new Slots(tier.get("max", Values.integer(0, MAX_SLOTS)).orElse(max), slots.leaseMicros()),
+                tier -> new Slots(tier.get("max", ValueParsers.integer(0, MAX_SLOTS)).orElse(max), slots.leaseMicros()),
                 1,
                 null,
-                Terms.Excess.REFUSED,
+                LimitTypeSettings.Excess.REFUSED,
                 adaptiveRange(args, Math.max(1, max)));
-        return new LimitFilter(List.of(limits.read(spec, terms, Manners.USUAL)), enforcer);
+        return new LimitFilter(List.of(limits.read(spec, type, LimitResponseOptions.USUAL)), enforcer);
     }
 
     private static AdaptiveCap.@Nullable Range adaptiveRange(Args args, int max) {
@@ -55,6 +55,6 @@ public final class ConcurrencyLimitGatewayFilterFactory implements SluiceFilterF
         if (args.flag("shadow", false)) {
             args.forbid("adaptive", "cannot be a shadow: the cap is found by holding requests back");
         }
-        return new AdaptiveCap.Range(args.get("min", Values.integer(1, max)).orElse(1), max);
+        return new AdaptiveCap.Range(args.get("min", ValueParsers.integer(1, max)).orElse(1), max);
     }
 }

@@ -3,14 +3,14 @@ package dev.sluice.filters.limit;
 import dev.sluice.core.admission.Claim;
 import dev.sluice.core.admission.WaitingRoom;
 import dev.sluice.core.store.Charge;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.Rule;
 import dev.sluice.filters.key.Key;
 import dev.sluice.filters.key.KeyExpression;
 import dev.sluice.filters.key.KeyPart;
 import dev.sluice.filters.reply.Reply;
 import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import java.net.InetAddress;
 import java.util.List;
 import java.util.stream.Stream;
@@ -25,15 +25,15 @@ import org.springframework.web.server.ServerWebExchange;
  */
 public record Limit(
         String name,
-        Counter identity,
+        CounterId identity,
         KeyExpression key,
         OnMissingKey onMissingKey,
-        Tiers tiers,
+        CallerRules tiers,
         @Nullable String costHeader,
         NodeShare node,
         Reply onLimit,
-        Manners manners,
-        LimitWatcher watcher) {
+        LimitResponseOptions responseOptions,
+        LimitListener watcher) {
 
     enum OnMissingKey {
         IP,
@@ -61,11 +61,11 @@ public record Limit(
     /** As {@link #demand(ServerWebExchange)}, taking the key from one of the request's earlier demands if it can. */
     @Nullable
     Demand demand(ServerWebExchange exchange, List<Demand> earlier) {
-        RequestState state = RequestState.of(exchange);
+        RequestContext state = RequestContext.of(exchange);
         try {
             return demand(readKey(exchange, earlier), state.client().address(), plan(exchange));
         } catch (Rejection badKey) {
-            state.trail().noteRefusal(name);
+            state.logEntry().noteRefusal(name);
             throw badKey;
         }
     }
@@ -101,7 +101,7 @@ public record Limit(
         }
         if (value.missing() != null && onMissingKey == OnMissingKey.DENY) {
             throw new Rejection(
-                    manners.missingKeyStatus(),
+                    responseOptions.missingKeyStatus(),
                     "The limit '" + name + "' needs '" + value.missing() + "', which this request lacks.");
         }
         return new Demand(this, value, new Claim(new Charge(value.counter().under(identity), rule), node.room()));

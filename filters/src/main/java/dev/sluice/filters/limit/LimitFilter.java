@@ -2,7 +2,7 @@ package dev.sluice.filters.limit;
 
 import dev.sluice.filters.key.KeyPart;
 import dev.sluice.filters.route.ConfiguredRoutes;
-import dev.sluice.filters.route.Joinable;
+import dev.sluice.filters.route.JoinableFilter;
 import java.util.List;
 import java.util.stream.Stream;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
@@ -11,12 +11,12 @@ import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
 /** Adjacent limits, charged all or none in one decision. */
-public final class LimitFilter implements Joinable {
+public final class LimitFilter implements JoinableFilter {
     private final List<Limit> limits;
     private final List<KeyPart> parts;
-    private final Enforcer enforcer;
+    private final LimitEnforcer enforcer;
 
-    LimitFilter(List<Limit> limits, Enforcer enforcer) {
+    LimitFilter(List<Limit> limits, LimitEnforcer enforcer) {
         this.limits = limits;
         this.parts = limits.stream().flatMap(limit -> limit.parts().stream()).toList();
         this.enforcer = enforcer;
@@ -32,7 +32,7 @@ public final class LimitFilter implements Joinable {
     }
 
     @Override
-    public Joinable join(Joinable next) {
+    public JoinableFilter join(JoinableFilter next) {
         return new LimitFilter(
                 Stream.concat(limits.stream(), ((LimitFilter) next).limits.stream())
                         .toList(),

@@ -40,7 +40,7 @@ final class LimitHeaders {
                         item(policies, standing),
                         standing.verdict().charge().rule().quota());
                 appendState(item(states, standing), standing, now);
-                standing.demand().limit().manners().extraHeaders().accept(standing.verdict(), headers);
+                standing.demand().limit().responseOptions().extraHeaders().accept(standing.verdict(), headers);
                 tightest = tightest == null || Standing.TIGHTEST_FIRST.compare(standing, tightest) < 0
                         ? standing
                         : tightest;

@@ -3,18 +3,18 @@ package dev.sluice.filters.limit;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
 import dev.sluice.core.admission.WaitingRoom;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.OnStoreFailure;
 import dev.sluice.core.store.Rule;
 import dev.sluice.filters.config.Args;
 import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.config.Suggestions;
-import dev.sluice.filters.config.Values;
+import dev.sluice.filters.config.ValueParsers;
 import dev.sluice.filters.key.KeyExpression;
 import dev.sluice.filters.key.KeyParser;
 import dev.sluice.filters.limit.Limit.NodeShare;
 import dev.sluice.filters.limit.Limit.OnMissingKey;
-import dev.sluice.filters.reply.Fixed;
+import dev.sluice.filters.reply.FixedResponse;
 import dev.sluice.filters.reply.Reply;
 import dev.sluice.filters.reply.ReplyReader;
 import dev.sluice.filters.route.FilterSpec;
@@ -36,16 +36,16 @@ public final class LimitReader {
     private final KeyParser keys;
     private final ReplyReader replies;
     private final Settings settings;
-    private final LimitWatcher.Source watchers;
+    private final LimitListener.Source watchers;
 
-    public LimitReader(KeyParser keys, ReplyReader replies, Settings settings, LimitWatcher.Source watchers) {
+    public LimitReader(KeyParser keys, ReplyReader replies, Settings settings, LimitListener.Source watchers) {
         this.keys = keys;
         this.replies = replies;
         this.settings = settings;
         this.watchers = watchers;
     }
 
-    public Limit read(FilterSpec spec, Terms terms, Manners manners) {
+    public Limit read(FilterSpec spec, LimitTypeSettings type, LimitResponseOptions responseOptions) {
         Args args = spec.args();
         RouteDraft route = spec.route();
         Optional<String> givenName = args.get("name", LimitReader::name);
@@ -54,15 +54,15 @@ public final class LimitReader {
             args.problem("a shared limit needs a 'name', by which other routes refer to it");
         }
         KeyExpression key = readKey(spec, shared ? givenName.orElse("") : route.id());
-        Rule rule = readRule(args, terms);
-        String name = givenName.orElseGet(() -> derivedName(spec, rule, key, terms));
+        Rule rule = readRule(args, type);
+        String name = givenName.orElseGet(() -> derivedName(spec, rule, key, type));
         OnMissingKey onMissingKey =
-                args.get("on-missing-key", Values.choice(OnMissingKey.class)).orElse(OnMissingKey.IP);
-        Tiers tiers = new Tiers(args, rule, terms, keys);
-        int maxQueue = args.get("max-queue", Values.integer(1, 10_000_000)).orElse(WaitingRoom.DEFAULT_SIZE);
-        Reply onLimit = readReply(spec, terms);
-        forbidIgnored(args, terms, rule, onMissingKey, onLimit);
-        if (terms.adaptive() != null && !key.isRoute()) {
+                args.get("on-missing-key", ValueParsers.choice(OnMissingKey.class)).orElse(OnMissingKey.IP);
+        CallerRules tiers = new CallerRules(args, rule, type, keys);
+        int maxQueue = args.get("max-queue", ValueParsers.integer(1, 10_000_000)).orElse(WaitingRoom.DEFAULT_SIZE);
+        Reply onLimit = readReply(spec, type);
+        forbidIgnored(args, type, rule, onMissingKey, onLimit);
+        if (type.adaptive() != null && !key.isRoute()) {
             args.forbid("adaptive", "needs 'key: route', because its cap covers all of a node's callers together");
         }
 
@@ -70,33 +70,33 @@ public final class LimitReader {
         if (!unique && args.problems().isEmpty()) {
             args.problem("this route has two limits named '" + name + "'; give each its own 'name'");
         }
-        String scope = shared ? Counter.SHARED : route.id();
+        String scope = shared ? CounterId.SHARED : route.id();
         Object definition = Arrays.asList(
-                terms.label(),
+                type.label(),
                 rule,
                 key.names(),
                 onMissingKey,
                 tiers.definition(),
-                terms.costHeader(),
-                terms.adaptive(),
+                type.costHeader(),
+                type.adaptive(),
                 maxQueue,
                 onLimit);
         Supplier<NodeShare> fresh = () -> new NodeShare(
-                new WaitingRoom(maxQueue), terms.adaptive() == null ? null : new AdaptiveCap(terms.adaptive()));
+                new WaitingRoom(maxQueue), type.adaptive() == null ? null : new AdaptiveCap(type.adaptive()));
         NodeShare node = unique
-                ? route.generation().share(NodeShare.class, shared ? name : scope + "/" + name, definition, spec, fresh)
+                ? route.sharedState().share(NodeShare.class, shared ? name : scope + "/" + name, definition, spec, fresh)
                 : fresh.get();
-        Counter identity = Counter.ofLimit(scope, name, key.toString(), rule.quota());
+        CounterId identity = CounterId.ofLimit(scope, name, key.toString(), rule.quota());
         return new Limit(
                 name,
                 identity,
                 key,
                 onMissingKey,
                 tiers,
-                terms.costHeader(),
+                type.costHeader(),
                 node,
                 onLimit,
-                manners,
+                responseOptions,
                 watchers.watch(route.id(), name, key));
     }
 
@@ -116,7 +116,7 @@ public final class LimitReader {
         return key;
     }
 
-    private Reply readReply(FilterSpec spec, Terms terms) {
+    private Reply readReply(FilterSpec spec, LimitTypeSettings type) {
         Args args = spec.args();
         Settings.Decide decide = settings.decide();
         HttpStatusCode status = decide == null ? HttpStatus.TOO_MANY_REQUESTS : decide.refusalStatus();
@@ -128,34 +128,34 @@ public final class LimitReader {
         if (decide == null) {
             return reply;
         }
-        if (terms.costHeader() != null) {
+        if (type.costHeader() != null) {
             args.forbid("cost", "needs the response, which decision mode never sees");
         }
         if (reply.stale() != null
                 || (reply.action() != null
-                        && !(reply.action() instanceof Fixed fixed
+                        && !(reply.action() instanceof FixedResponse fixed
                                 && !fixed.status().is2xxSuccessful()))) {
             args.forbid("on-limit", "must refuse or redirect in decision mode, where any 2xx admits the request");
         }
-        return reply.action() == null ? new Reply(null, new Fixed(status, null, Map.of(), Set.of())) : reply;
+        return reply.action() == null ? new Reply(null, new FixedResponse(status, null, Map.of(), Set.of())) : reply;
     }
 
-    private Rule readRule(Args args, Terms terms) {
+    private Rule readRule(Args args, LimitTypeSettings type) {
         Rule.Mode mode = args.flag("shadow", false) ? Rule.Mode.SHADOW : Rule.Mode.ENFORCE;
-        Duration maxWait = args.get("max-wait", LimitReader::maxWait).orElse(terms.excess().maxWait);
-        if (mode == Rule.Mode.SHADOW && terms.excess() == Terms.Excess.SLOWED) {
+        Duration maxWait = args.get("max-wait", LimitReader::maxWait).orElse(type.excess().maxWait);
+        if (mode == Rule.Mode.SHADOW && type.excess() == LimitTypeSettings.Excess.SLOWED) {
             // So that it reports each transfer that it would have slowed.
             maxWait = Duration.ZERO;
         }
-        OnStoreFailure onFailure = args.get("on-store-failure", Values.choice(OnStoreFailure.class))
+        OnStoreFailure onFailure = args.get("on-store-failure", ValueParsers.choice(OnStoreFailure.class))
                 .orElse(settings.storage().onFailure());
-        Rule rule = new Rule(terms.quota(), terms.cost(), MICROSECONDS.convert(maxWait), mode, onFailure);
-        Terms.checkCost(rule, args);
+        Rule rule = new Rule(type.quota(), type.cost(), MICROSECONDS.convert(maxWait), mode, onFailure);
+        LimitTypeSettings.checkCost(rule, args);
         return rule;
     }
 
-    private static void forbidIgnored(Args args, Terms terms, Rule rule, OnMissingKey onMissingKey, Reply onLimit) {
-        if (terms.excess() == Terms.Excess.SLOWED) {
+    private static void forbidIgnored(Args args, LimitTypeSettings type, Rule rule, OnMissingKey onMissingKey, Reply onLimit) {
+        if (type.excess() == LimitTypeSettings.Excess.SLOWED) {
             Stream.of("max-wait", "max-queue", "on-limit")
                     .forEach(name ->
                             args.forbid(name, "does not apply: this limit slows a transfer and never refuses it"));
@@ -174,9 +174,9 @@ public final class LimitReader {
     }
 
     /** Never from the count or the position, so that changing either keeps the counters. */
-    private static String derivedName(FilterSpec spec, Rule rule, KeyExpression key, Terms terms) {
+    private static String derivedName(FilterSpec spec, Rule rule, KeyExpression key, LimitTypeSettings type) {
         return (spec.isDefault() ? "default-" : "") + (rule.isEnforced() ? "" : "shadow-")
-                + key.toString().replaceAll("[^\\w.]+", "-") + "-" + terms.label();
+                + key.toString().replaceAll("[^\\w.]+", "-") + "-" + type.label();
     }
 
     private static String name(String text) {
@@ -188,7 +188,7 @@ public final class LimitReader {
     }
 
     private static Duration maxWait(String text) {
-        Duration wait = Values.duration(text);
+        Duration wait = ValueParsers.duration(text);
         if (wait.compareTo(MAX_WAIT) > 0) {
             throw new IllegalArgumentException("must be at most 1h");
         }

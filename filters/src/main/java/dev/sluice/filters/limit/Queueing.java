@@ -20,10 +20,10 @@ public interface Queueing {
     Mono<Backlog> backlog(ServerWebExchange exchange, Limit.Demand demand);
 
     /** Answers 503. */
-    Mono<Void> refuseUnavailable(ServerWebExchange exchange, Enforcer enforcer);
+    Mono<Void> refuseUnavailable(ServerWebExchange exchange, LimitEnforcer enforcer);
 
     /** Stores the request and answers 202, or refuses it. */
-    Mono<Void> accept(ServerWebExchange exchange, Limit.Demand demand, Enforcer enforcer);
+    Mono<Void> accept(ServerWebExchange exchange, Limit.Demand demand, LimitEnforcer enforcer);
 
     /** On the exchange of a request that is being delivered: what it asks of each limit, as it did when it was stored. */
     @FunctionalInterface

@@ -12,7 +12,7 @@ import dev.sluice.core.quota.TokenBucket;
 import dev.sluice.core.quota.WarmUp;
 import dev.sluice.filters.config.Args;
 import dev.sluice.filters.config.Suggestions;
-import dev.sluice.filters.config.Values;
+import dev.sluice.filters.config.ValueParsers;
 import dev.sluice.filters.route.FilterSpec;
 import dev.sluice.filters.route.SluiceFilterFactory;
 import java.time.ZoneId;
@@ -38,9 +38,9 @@ public final class RateLimitGatewayFilterFactory implements SluiceFilterFactory 
     }
 
     private final LimitReader limits;
-    private final Enforcer enforcer;
+    private final LimitEnforcer enforcer;
 
-    public RateLimitGatewayFilterFactory(LimitReader limits, Enforcer enforcer) {
+    public RateLimitGatewayFilterFactory(LimitReader limits, LimitEnforcer enforcer) {
         this.limits = limits;
         this.enforcer = enforcer;
     }
@@ -52,20 +52,20 @@ public final class RateLimitGatewayFilterFactory implements SluiceFilterFactory 
 
     @Override
     public GatewayFilter apply(FilterSpec spec) {
-        return apply(spec, Manners.USUAL);
+        return apply(spec, LimitResponseOptions.USUAL);
     }
 
-    public GatewayFilter apply(FilterSpec spec, Manners manners) {
+    public GatewayFilter apply(FilterSpec spec, LimitResponseOptions responseOptions) {
         Args args = spec.args();
         Rate rate = args.require("rate", Rate::parse).orElse(STAND_IN);
         Algorithm algorithm =
-                args.get("algorithm", Values.choice(Algorithm.class)).orElseGet(() -> implied(args, rate));
+                args.get("algorithm", ValueParsers.choice(Algorithm.class)).orElseGet(() -> implied(args, rate));
         forbidIgnored(args, algorithm, rate);
 
         Optional<String> costHeader = args.get("cost", text -> text)
                 .filter(text -> text.toLowerCase(Locale.ROOT).startsWith(COST_HEADER));
-        Terms terms = new Terms(
-                (args.has("warm-up") ? "warm-up" : Values.spelling(algorithm)) + "-" + rate.period(),
+        LimitTypeSettings type = new LimitTypeSettings(
+                (args.has("warm-up") ? "warm-up" : ValueParsers.spelling(algorithm)) + "-" + rate.period(),
                 quota(args, args, algorithm, rate),
                 "rate",
                 tier -> quota(
@@ -79,12 +79,12 @@ public final class RateLimitGatewayFilterFactory implements SluiceFilterFactory 
                 costHeader
                         .flatMap(text -> args.get(
                                 "cost",
-                                any -> Values.headerName(
+                                any -> ValueParsers.headerName(
                                         text.substring(COST_HEADER.length()).strip())))
                         .orElse(null),
-                algorithm == Algorithm.LEAKY_BUCKET ? Terms.Excess.QUEUED : Terms.Excess.REFUSED,
+                algorithm == Algorithm.LEAKY_BUCKET ? LimitTypeSettings.Excess.QUEUED : LimitTypeSettings.Excess.REFUSED,
                 null);
-        return new LimitFilter(List.of(limits.read(spec, terms, manners)), enforcer);
+        return new LimitFilter(List.of(limits.read(spec, type, responseOptions)), enforcer);
     }
 
     private static Algorithm implied(Args args, Rate rate) {
@@ -100,8 +100,8 @@ public final class RateLimitGatewayFilterFactory implements SluiceFilterFactory 
                     if (args.has(name) && algorithm != owner) {
                         args.forbid(
                                 name,
-                                "applies only to " + Values.spelling(owner) + ", and this limit is "
-                                        + Values.spelling(algorithm));
+                                "applies only to " + ValueParsers.spelling(owner) + ", and this limit is "
+                                        + ValueParsers.spelling(algorithm));
                     }
                 });
         if (algorithm == Algorithm.FIXED_WINDOW && !rate.period().isWholeDays()) {
@@ -115,13 +115,13 @@ public final class RateLimitGatewayFilterFactory implements SluiceFilterFactory 
     /** {@code sized} is the limit's own arguments, or a plan's or an override's. */
     private static Quota quota(Args args, Args sized, Algorithm algorithm, Rate rate) {
         if (algorithm != Algorithm.TOKEN_BUCKET) {
-            sized.forbid("burst", "applies only to token-bucket, and this limit is " + Values.spelling(algorithm));
+            sized.forbid("burst", "applies only to token-bucket, and this limit is " + ValueParsers.spelling(algorithm));
         }
         return switch (algorithm) {
             case SLIDING_WINDOW ->
                 new SlidingWindow(
                         rate,
-                        args.get("slices", Values.integer(1, SlidingWindow.MAX_SLICES))
+                        args.get("slices", ValueParsers.integer(1, SlidingWindow.MAX_SLICES))
                                 .orElse(SlidingWindow.DEFAULT_SLICES));
             case FIXED_WINDOW ->
                 new FixedWindow(
@@ -136,10 +136,10 @@ public final class RateLimitGatewayFilterFactory implements SluiceFilterFactory 
         if (args.has("warm-up")) {
             sized.forbid("burst", "cannot be combined with 'warm-up', which paces every request");
         }
-        return args.<Quota>get("warm-up", text -> new WarmUp(rate, MICROSECONDS.convert(Values.duration(text))))
+        return args.<Quota>get("warm-up", text -> new WarmUp(rate, MICROSECONDS.convert(ValueParsers.duration(text))))
                 .orElseGet(() -> new TokenBucket(
                         rate,
-                        sized.get("burst", Values.whole(1, Rate.MAX_COUNT)).orElse(rate.count())));
+                        sized.get("burst", ValueParsers.whole(1, Rate.MAX_COUNT)).orElse(rate.count())));
     }
 
     private static Rate tierRate(String text, Rate limit) {
@@ -151,7 +151,7 @@ public final class RateLimitGatewayFilterFactory implements SluiceFilterFactory 
         if (!text.strip().matches("-?[\\d.]+")) {
             throw new IllegalArgumentException("'" + text + "' is neither a number nor " + COST_HEADER + "NAME");
         }
-        return Values.whole(1, Rate.MAX_COUNT).apply(text);
+        return ValueParsers.whole(1, Rate.MAX_COUNT).apply(text);
     }
 
     private static ZoneId zone(String text) {

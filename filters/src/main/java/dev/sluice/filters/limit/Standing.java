@@ -6,7 +6,7 @@ import dev.sluice.core.quota.Period;
 import dev.sluice.core.store.Verdict;
 import dev.sluice.core.store.Verdict.Outcome;
 import dev.sluice.filters.reply.Refusal;
-import dev.sluice.filters.request.Trail;
+import dev.sluice.filters.request.RequestLogEntry;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -45,7 +45,7 @@ record Standing(Limit.Demand demand, Verdict verdict, long askedNanos) {
     }
 
     boolean isReported() {
-        return demand.limit().manners().setsHeaders()
+        return demand.limit().responseOptions().setsHeaders()
                 && verdict.charge().rule().isEnforced()
                 && verdict.outcome() != Outcome.UNCHECKED
                 && verdict.outcome() != Outcome.UNAVAILABLE;
@@ -65,12 +65,12 @@ record Standing(Limit.Demand demand, Verdict verdict, long askedNanos) {
     }
 
     /** In a request that was refused, a limit that had room has decided nothing. */
-    void report(Trail trail, boolean admitted) {
-        trail.noteKey(demand.limit().key().names(), demand.key().counter());
+    void report(RequestLogEntry logEntry, boolean admitted) {
+        logEntry.noteKey(demand.limit().key().names(), demand.key().counter());
         if (!admitted && !verdict.isOver()) {
             return;
         }
-        trail.noteLimit(demand.limit().name(), verdict);
-        demand.limit().watcher().decided(demand.key(), LimitWatcher.Result.of(verdict), verdict.waitMicros());
+        logEntry.noteLimit(demand.limit().name(), verdict);
+        demand.limit().watcher().decided(demand.key(), LimitListener.Result.of(verdict), verdict.waitMicros());
     }
 }

@@ -1,6 +1,6 @@
 package dev.sluice.filters.migration;
 
-import dev.sluice.filters.config.Values;
+import dev.sluice.filters.config.ValueParsers;
 import dev.sluice.filters.migration.RequestRateLimiterGatewayFilterFactory.Common;
 import dev.sluice.filters.route.FilterSpec;
 import java.util.HashMap;
@@ -59,7 +59,7 @@ final class LimiterBeans {
                     "there is no RateLimiter bean named '" + name + "'; leave this out to use Sluice's own");
         }
         Map<String, Object> properties = new HashMap<>();
-        spec.args().node().forEachValue((path, leaf) -> properties.put(String.join(".", path), Values.text(leaf)));
+        spec.args().node().forEachValue((path, leaf) -> properties.put(String.join(".", path), ValueParsers.text(leaf)));
         context.publishEvent(new FilterArgsEvent(this, spec.route().id(), properties));
         KeyResolver resolver = common.key().equals(USER)
                 ? new PrincipalNameKeyResolver()

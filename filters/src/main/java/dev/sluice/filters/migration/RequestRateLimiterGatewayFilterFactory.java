@@ -4,11 +4,11 @@ import dev.sluice.core.quota.Rate;
 import dev.sluice.core.store.Verdict;
 import dev.sluice.filters.config.Args;
 import dev.sluice.filters.config.GatewayKeys;
-import dev.sluice.filters.config.Layers;
-import dev.sluice.filters.config.Node;
+import dev.sluice.filters.config.LayeredArgs;
+import dev.sluice.filters.config.ConfigNode;
 import dev.sluice.filters.config.RawConfig;
-import dev.sluice.filters.config.Values;
-import dev.sluice.filters.limit.Manners;
+import dev.sluice.filters.config.ValueParsers;
+import dev.sluice.filters.limit.LimitResponseOptions;
 import dev.sluice.filters.limit.RateLimitGatewayFilterFactory;
 import dev.sluice.filters.route.FilterSpec;
 import dev.sluice.filters.route.SluiceFilterFactory;
@@ -47,15 +47,15 @@ public final class RequestRateLimiterGatewayFilterFactory implements SluiceFilte
     @Override
     public GatewayFilter apply(FilterSpec spec) {
         Args args = spec.args().flat();
-        Layers settings = new Layers(args, "").or(global(spec, "filter.request-rate-limiter"), "");
+        LayeredArgs settings = new LayeredArgs(args, "").or(global(spec, "filter.request-rate-limiter"), "");
         Common common = new Common(
                 args.get("key-resolver", LimiterBeans::key).orElseGet(beans::defaultKey),
-                settings.get("deny-empty-key", Values::flag).orElse(true),
-                settings.get("empty-key-status", Values::status)
-                        .or(() -> settings.get("empty-key-status-code", Values::status))
+                settings.get("deny-empty-key", ValueParsers::flag).orElse(true),
+                settings.get("empty-key-status", ValueParsers::status)
+                        .or(() -> settings.get("empty-key-status-code", ValueParsers::status))
                         .orElse(HttpStatus.FORBIDDEN),
-                args.get("status-code", Values::status).orElse(HttpStatus.TOO_MANY_REQUESTS),
-                settings.get("throw-on-limit", Values::flag).orElse(false));
+                args.get("status-code", ValueParsers::status).orElse(HttpStatus.TOO_MANY_REQUESTS),
+                settings.get("throw-on-limit", ValueParsers::flag).orElse(false));
         return args.get("rate-limiter", limiter -> beans.stockFilter(limiter, spec, common))
                 .flatMap(custom -> custom)
                 .orElseGet(() -> sluiceFilter(spec, args, common));
@@ -63,13 +63,13 @@ public final class RequestRateLimiterGatewayFilterFactory implements SluiceFilte
 
     private GatewayFilter sluiceFilter(FilterSpec spec, Args args, Common common) {
         Bucket bucket = new Bucket(
-                args.require(REDIS + "replenish-rate", Values.whole(0, Rate.MAX_COUNT))
+                args.require(REDIS + "replenish-rate", ValueParsers.whole(0, Rate.MAX_COUNT))
                         .orElse(1L),
-                args.get(REDIS + "burst-capacity", Values.whole(0, Rate.MAX_COUNT))
+                args.get(REDIS + "burst-capacity", ValueParsers.whole(0, Rate.MAX_COUNT))
                         .orElse(1L),
-                args.get(REDIS + "requested-tokens", Values.whole(1, Rate.MAX_COUNT))
+                args.get(REDIS + "requested-tokens", ValueParsers.whole(1, Rate.MAX_COUNT))
                         .orElse(1L));
-        Node translated = new Node("args", args.node().place());
+        ConfigNode translated = new ConfigNode("args", args.node().place());
         BiConsumer<String, Object> set = (name, value) ->
                 translated.put(RawConfig.path(name), value, args.node().place());
         set.accept("rate", (bucket.burst() == 0 ? 0 : bucket.rate()) + "/s");
@@ -81,26 +81,26 @@ public final class RequestRateLimiterGatewayFilterFactory implements SluiceFilte
         Stream.of("name", "on-store-failure")
                 .forEach(name -> args.get(name, text -> text).ifPresent(value -> set.accept(name, value)));
 
-        Layers headers = new Layers(args, REDIS).or(global(spec, "redis-rate-limiter"), "");
-        Manners manners = new Manners(
-                headers.get("include-headers", Values::flag).orElse(true),
+        LayeredArgs headers = new LayeredArgs(args, REDIS).or(global(spec, "redis-rate-limiter"), "");
+        LimitResponseOptions responseOptions = new LimitResponseOptions(
+                headers.get("include-headers", ValueParsers::flag).orElse(true),
                 stockHeaders(headers, bucket),
                 common.emptyKeyStatus(),
                 common.throwOnLimit());
         args.reportUnknown("argument");
         return rateLimits.apply(
-                new FilterSpec(new Args(translated, args.problems()), spec.route(), spec.isDefault()), manners);
+                new FilterSpec(new Args(translated, args.problems()), spec.route(), spec.isDefault()), responseOptions);
     }
 
     private static Args global(FilterSpec spec, String section) {
         return new Args(
-                spec.route().generation().section(GatewayKeys.PREFIX + section),
+                spec.route().sharedState().section(GatewayKeys.PREFIX + section),
                 spec.args().problems());
     }
 
-    private static BiConsumer<Verdict, HttpHeaders> stockHeaders(Layers settings, Bucket bucket) {
+    private static BiConsumer<Verdict, HttpHeaders> stockHeaders(LayeredArgs settings, Bucket bucket) {
         BinaryOperator<String> name = (setting, usual) ->
-                settings.get(setting + "-header", Values::headerName).orElse("X-RateLimit-" + usual);
+                settings.get(setting + "-header", ValueParsers::headerName).orElse("X-RateLimit-" + usual);
         String remaining = name.apply("remaining", "Remaining");
         String rate = name.apply("replenish-rate", "Replenish-Rate");
         String burst = name.apply("burst-capacity", "Burst-Capacity");

@@ -2,7 +2,7 @@ package dev.sluice.filters.queue;
 
 import dev.sluice.filters.request.MemoryBudget;
 import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import org.springframework.core.io.buffer.DataBuffer;
@@ -41,7 +41,7 @@ final class BodyReader {
     /** A body that announces its length is refused before any of it is read. */
     static Mono<ByteBuffer> read(ServerWebExchange exchange, int maxBytes) {
         return Mono.defer(() -> {
-            BodyReader reader = new BodyReader(RequestState.of(exchange).reserveNecessary(), maxBytes);
+            BodyReader reader = new BodyReader(RequestContext.of(exchange).reserveNecessary(), maxBytes);
             long length = exchange.getRequest().getHeaders().getContentLength();
             reader.makeRoom(length, length);
             return exchange.getRequest()

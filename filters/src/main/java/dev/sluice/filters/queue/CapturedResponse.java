@@ -44,8 +44,8 @@ final class CapturedResponse extends AbstractServerHttpResponse {
         return RetryRules.retryAfter(getHeaders().getFirst(HttpHeaders.RETRY_AFTER), Instant.now());
     }
 
-    Outcome outcome() {
-        return new Outcome(
+    DeliveryOutcome outcome() {
+        return new DeliveryOutcome(
                 requireNonNullElse(getStatusCode(), HttpStatus.OK).value(),
                 getHeaders().getFirst(HttpHeaders.CONTENT_TYPE),
                 body.toString(UTF_8),
@@ -84,7 +84,7 @@ final class CapturedResponse extends AbstractServerHttpResponse {
     protected void applyCookies() {}
 
     private void keep(DataBuffer part) {
-        byte[] kept = new byte[Math.min(part.readableByteCount(), Outcome.MAX_BODY_BYTES - body.size())];
+        byte[] kept = new byte[Math.min(part.readableByteCount(), DeliveryOutcome.MAX_BODY_BYTES - body.size())];
         truncated |= kept.length < part.readableByteCount();
         part.read(kept);
         body.writeBytes(kept);

@@ -5,7 +5,7 @@ import java.time.Duration;
 
 /** What follows from one attempt at a queued request. */
 sealed interface DeliveryResult {
-    record Delivered(Outcome outcome) implements DeliveryResult {}
+    record Delivered(DeliveryOutcome outcome) implements DeliveryResult {}
 
     /**
      * The request is tried again later.
@@ -16,7 +16,7 @@ sealed interface DeliveryResult {
     record Postponed(Duration delay, boolean pausesQueue, String reason, History history) implements DeliveryResult {}
 
     /** The upstream did not accept the credentials. It is a dead letter while there is room for one. */
-    record Unauthorized(Outcome outcome, String reason) implements DeliveryResult {}
+    record Unauthorized(DeliveryOutcome outcome, String reason) implements DeliveryResult {}
 
     record DeadLetter(String reason) implements DeliveryResult {}
 }

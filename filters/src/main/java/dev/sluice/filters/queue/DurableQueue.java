@@ -4,8 +4,8 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.limit.Queueing;
-import dev.sluice.filters.reply.Replier;
-import dev.sluice.filters.request.Loops;
+import dev.sluice.filters.reply.ReplyWriter;
+import dev.sluice.filters.request.EventLoops;
 import dev.sluice.filters.upstream.RouteTimeouts;
 import dev.sluice.redis.QueueAdmin;
 import dev.sluice.redis.RedisQueue;
@@ -33,10 +33,10 @@ public final class DurableQueue implements WebFilter, Ordered, SmartLifecycle {
 
     private final RedisQueue redis;
     private final Supplier<RouteLocator> locator;
-    private final IntakeMonitor monitor;
-    private final Intake intake;
+    private final EnqueueMonitor monitor;
+    private final Enqueuer intake;
     private final Tickets tickets;
-    private final Dispatcher dispatcher;
+    private final QueueDispatcher dispatcher;
     private volatile Map<String, Route> routes = Map.of();
     private volatile boolean running;
 
@@ -44,29 +44,29 @@ public final class DurableQueue implements WebFilter, Ordered, SmartLifecycle {
     public DurableQueue(
             RedisStore store,
             Settings settings,
-            Replier replier,
+            ReplyWriter replier,
             RouteTimeouts timeouts,
             ServerCodecConfigurer codecs,
             ApplicationContext context,
             Supplier<RouteLocator> locator,
             Supplier<FilteringWebHandler> handler) {
-        Sealer sealer = new Sealer(settings.queue().secrets());
-        EventLoop loop = Loops.ofServer();
+        QueueCipher cipher = new QueueCipher(settings.queue().secrets());
+        EventLoop loop = EventLoops.ofServer();
         this.redis = store.queues(new RedisQueue.Options(
-                sealer.secretIds(),
+                cipher.secretIds(),
                 settings.queue().maxBytes(),
                 settings.queue().durable()));
         this.locator = locator;
-        this.monitor = new IntakeMonitor(redis, loop);
-        this.tickets = new Tickets(new TicketLookups(redis), sealer);
-        Deliverer deliverer = new Deliverer(
-                sealer,
+        this.monitor = new EnqueueMonitor(redis, loop);
+        this.tickets = new Tickets(new TicketLookups(redis), cipher);
+        QueueDeliverer deliverer = new QueueDeliverer(
+                cipher,
                 new StoredRequests(codecs, context, settings.clients().ipv6Prefix()),
                 id -> Optional.ofNullable(routes.get(id)),
                 handler,
                 timeouts);
-        this.dispatcher = new Dispatcher(redis, deliverer, sealer, loop);
-        this.intake = new Intake(redis, sealer, replier, settings.maxReplayBytes(), dispatcher::wake, monitor);
+        this.dispatcher = new QueueDispatcher(redis, deliverer, cipher, loop);
+        this.intake = new Enqueuer(redis, cipher, replier, settings.maxReplayBytes(), dispatcher::wake, monitor);
     }
 
     public Queueing intake() {

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.filters.limit.Limit.Demand;
 import dev.sluice.filters.request.HarmlessHeaders;
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import dev.sluice.filters.upstream.Attempts;
 import java.net.URI;
 import java.nio.ByteBuffer;
@@ -21,10 +21,10 @@ import org.springframework.web.server.ServerWebExchange;
 
 /** Lets an Idempotency-Key find the first request's ticket again, but only for the same caller and the same request. */
 final class IdempotentTickets {
-    private final Sealer sealer;
+    private final QueueCipher cipher;
 
-    IdempotentTickets(Sealer sealer) {
-        this.sealer = sealer;
+    IdempotentTickets(QueueCipher cipher) {
+        this.cipher = cipher;
     }
 
     /**
@@ -32,7 +32,7 @@ final class IdempotentTickets {
      * harm, since both entries reach the upstream with the same key; taking two for one would lose an order.
      */
     Optional<String> ticket(ServerWebExchange exchange, Demand demand) {
-        RequestState state = RequestState.of(exchange);
+        RequestContext state = RequestContext.of(exchange);
         ServerHttpRequest request = state.original();
         String key = request.getHeaders().getFirst(Attempts.IDEMPOTENCY_KEY);
         if (!StringUtils.hasText(key)) {
@@ -58,13 +58,13 @@ final class IdempotentTickets {
         others.stream()
                 .filter(line -> !line.equals("authorization:" + credentials) && !line.equals("cookie:" + credentials))
                 .forEach(parts::add);
-        return Optional.of(sealer.ticketFor(parts));
+        return Optional.of(cipher.ticketFor(parts));
     }
 
     /** Equal for a repeat, and different for another request under the same key. */
     String fingerprint(ServerWebExchange exchange, ByteBuffer body) {
-        URI uri = RequestState.of(exchange).original().getURI();
-        return sealer.ticketFor(List.of(
+        URI uri = RequestContext.of(exchange).original().getURI();
+        return cipher.ticketFor(List.of(
                 String.valueOf(uri.getHost()).toLowerCase(Locale.ROOT),
                 requireNonNullElse(uri.getRawQuery(), ""),
                 ISO_8859_1.decode(body.duplicate()).toString()));

@@ -37,9 +37,9 @@ final class QueueWorker {
     interface Host {
         EventLoop loop();
 
-        Deliverer.Attempt attempt(Entry entry);
+        QueueDeliverer.Attempt attempt(Entry entry);
 
-        byte[] seal(Outcome outcome);
+        byte[] seal(DeliveryOutcome outcome);
 
         /** Returns what gives the room back, or null if there is none. */
         @Nullable
@@ -144,7 +144,7 @@ final class QueueWorker {
     }
 
     private void start(Entry entry, Runnable room) {
-        Deliverer.Attempt attempt = host.attempt(entry);
+        QueueDeliverer.Attempt attempt = host.attempt(entry);
         entryBytes = Math.max(USUAL_ENTRY_BYTES, entry.request().remaining());
         parallel = attempt.parallel();
         inFlight++;

@@ -33,7 +33,7 @@ final class RetryRules {
     private RetryRules() {}
 
     /** A whole answer has come. The status is the upstream's own, which a filter may have changed in the outcome. */
-    static DeliveryResult answered(int status, Outcome outcome, @Nullable Duration retryAfter, History before) {
+    static DeliveryResult answered(int status, DeliveryOutcome outcome, @Nullable Duration retryAfter, History before) {
         String reason = "The upstream answered " + status + ".";
         return switch (status) {
             case 401 ->

@@ -6,12 +6,12 @@ import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.P
 import dev.sluice.filters.key.Key;
 import dev.sluice.filters.limit.Limit;
 import dev.sluice.filters.limit.Queueing;
-import dev.sluice.filters.reply.Replier;
+import dev.sluice.filters.reply.ReplyWriter;
 import dev.sluice.filters.request.Client;
 import dev.sluice.filters.request.ClientFinder;
 import dev.sluice.filters.request.DetachedRequest;
 import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import dev.sluice.filters.upstream.Attempts;
 import io.netty.channel.EventLoop;
 import java.net.InetAddress;
@@ -56,9 +56,9 @@ final class StoredRequests {
         this.ipv6Prefix = ipv6Prefix;
     }
 
-    static StoredRequest of(ServerWebExchange exchange, Limit queue, Door door, ByteBuffer body) {
+    static StoredRequest of(ServerWebExchange exchange, Limit queue, EnqueueLimits door, ByteBuffer body) {
         ServerHttpRequest request = exchange.getRequest();
-        RequestState state = RequestState.of(exchange);
+        RequestContext state = RequestContext.of(exchange);
         Map<String, List<String>> headers = headers(request);
         Map<String, StoredRequest.Caller> callers = new HashMap<>();
         for (Limit limit : door.limits()) {
@@ -100,11 +100,11 @@ final class StoredRequests {
             }
         };
         if (stored.original() != null) {
-            RequestState.of(exchange).routeAs(request(stored.asArrived(), idempotencyKey, response));
+            RequestContext.of(exchange).routeAs(request(stored.asArrived(), idempotencyKey, response));
         }
         ServerWebExchangeUtils.putUriTemplateVariables(exchange, stored.pathVariables());
         exchange.getAttributes().put(PRESERVE_HOST_HEADER_ATTRIBUTE, stored.preserveHost());
-        exchange.getAttributes().put(Replier.WITHHOLD, true);
+        exchange.getAttributes().put(ReplyWriter.WITHHOLD, true);
         exchange.getAttributes().put(Queueing.Delivery.ATTRIBUTE, (Queueing.Delivery)
                 limit -> demand(limit, stored.callers().get(limit.name()), exchange));
         return exchange;
@@ -170,12 +170,12 @@ final class StoredRequests {
                                 : values.get(index),
                         () -> values.get(missing));
         return unlessRefused(
-                () -> limit.demand(key, RequestState.of(exchange).client().address(), caller.plan()));
+                () -> limit.demand(key, RequestContext.of(exchange).client().address(), caller.plan()));
     }
 
     /** A new limit may pace an accepted request. One that is meant to turn callers away comes too late for it. */
     private static Limit.@Nullable Demand addedByReload(Limit limit, ServerWebExchange exchange) {
-        return Door.alwaysPaces(limit) ? unlessRefused(() -> limit.demand(exchange)) : null;
+        return EnqueueLimits.alwaysPaces(limit) ? unlessRefused(() -> limit.demand(exchange)) : null;
     }
 
     private static Limit.@Nullable Demand unlessRefused(Supplier<Limit.@Nullable Demand> demand) {

@@ -6,11 +6,11 @@ import dev.sluice.core.memory.MemoryStore;
 import dev.sluice.core.quota.Rate;
 import dev.sluice.core.quota.TokenBucket;
 import dev.sluice.core.store.Charge;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.MicroClock;
 import dev.sluice.core.store.Rule;
 import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import dev.sluice.redis.RedisQueue;
 import java.time.Duration;
 import java.util.List;
@@ -50,7 +50,7 @@ final class TicketLookups {
 
     /** Empty for an unknown ticket. Fails with a {@link Rejection} past the rate, or without Redis. */
     Mono<RedisQueue.Status> find(String ticket, ServerWebExchange exchange) {
-        Counter client = Counter.of(RequestState.of(exchange).client().key());
+        CounterId client = CounterId.of(RequestContext.of(exchange).client().key());
         if (!rates.decide(List.of(new Charge(client, LOOK))).admitted() || !waiting.tryAcquire()) {
             exchange.getResponse().getHeaders().set(HttpHeaders.RETRY_AFTER, "1");
             return Mono.error(new Rejection(HttpStatus.TOO_MANY_REQUESTS, "Ask about queued requests less often."));

@@ -2,7 +2,7 @@ package dev.sluice.filters.queue;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.filters.reply.Fixed;
+import dev.sluice.filters.reply.FixedResponse;
 import dev.sluice.filters.request.Rejection;
 import dev.sluice.redis.RedisQueue;
 import java.util.HashMap;
@@ -26,18 +26,18 @@ final class Tickets {
             Map.of(HttpHeaders.CONTENT_TYPE, MediaType.APPLICATION_JSON_VALUE, HttpHeaders.CACHE_CONTROL, "no-store");
 
     private final TicketLookups lookups;
-    private final Sealer sealer;
+    private final QueueCipher cipher;
 
-    Tickets(TicketLookups lookups, Sealer sealer) {
+    Tickets(TicketLookups lookups, QueueCipher cipher) {
         this.lookups = lookups;
-        this.sealer = sealer;
+        this.cipher = cipher;
     }
 
-    static Fixed accepted(String ticket, ServerWebExchange exchange) {
+    static FixedResponse accepted(String ticket, ServerWebExchange exchange) {
         String location = exchange.getRequest().getPath().contextPath().value() + PATH + ticket;
         Map<String, String> headers = new HashMap<>(JSON);
         headers.put(HttpHeaders.LOCATION, location);
-        return new Fixed(HttpStatus.ACCEPTED, json(Map.of("state", "queued", "location", location)), headers, Set.of());
+        return new FixedResponse(HttpStatus.ACCEPTED, json(Map.of("state", "queued", "location", location)), headers, Set.of());
     }
 
     static boolean isAskedFor(ServerWebExchange exchange) {
@@ -60,7 +60,7 @@ final class Tickets {
         return lookups.find(ticket, exchange)
                 .switchIfEmpty(Mono.error(Tickets::unknown))
                 .map(this::describe)
-                .flatMap(state -> new Fixed(HttpStatus.OK, json(state), JSON, Set.of()).write(exchange.getResponse()));
+                .flatMap(state -> new FixedResponse(HttpStatus.OK, json(state), JSON, Set.of()).write(exchange.getResponse()));
     }
 
     private static Rejection unknown() {
@@ -81,10 +81,10 @@ final class Tickets {
         return state;
     }
 
-    private Outcome outcome(RedisQueue.Status status) {
+    private DeliveryOutcome outcome(RedisQueue.Status status) {
         try {
-            return sealer.open(status.detail(), Outcome.class);
-        } catch (Sealer.Unreadable e) {
+            return cipher.open(status.detail(), DeliveryOutcome.class);
+        } catch (QueueCipher.Unreadable e) {
             throw new Rejection(
                     HttpStatus.SERVICE_UNAVAILABLE,
                     "The request was delivered, but this node cannot read its outcome.");

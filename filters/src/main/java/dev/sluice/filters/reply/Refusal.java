@@ -11,10 +11,10 @@ import reactor.core.publisher.Mono;
  *
  * @param retryAfterSeconds absent if waiting will not help, or nobody knows how long
  */
-public record Refusal(Problem problem, OptionalLong retryAfterSeconds) {
+public record Refusal(ProblemDetails problem, OptionalLong retryAfterSeconds) {
     public static Refusal storeUnavailable(List<String> policies) {
         return new Refusal(
-                Problem.reducedCapacity("The store of limits is unavailable or full.", policies), OptionalLong.of(1));
+                ProblemDetails.reducedCapacity("The store of limits is unavailable or full.", policies), OptionalLong.of(1));
     }
 
     /** Seconds, rounded up. */

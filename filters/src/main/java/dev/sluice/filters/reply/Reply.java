@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 public record Reply(@Nullable Duration stale, @Nullable Action action) {
     public static final Reply DEFAULT = new Reply(null, null);
 
-    public sealed interface Action permits Fixed, ToService, ToPath, Enqueue {}
+    public sealed interface Action permits FixedResponse, ToService, ToPath, Enqueue {}
 
     /** Store the request and deliver it later. Limits hand such a request to the queue themselves. */
     public record Enqueue(int parallel) implements Action {}

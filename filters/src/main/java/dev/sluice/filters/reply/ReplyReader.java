@@ -1,8 +1,8 @@
 package dev.sluice.filters.reply;
 
 import dev.sluice.filters.config.Args;
-import dev.sluice.filters.config.Node;
-import dev.sluice.filters.config.Values;
+import dev.sluice.filters.config.ConfigNode;
+import dev.sluice.filters.config.ValueParsers;
 import dev.sluice.filters.route.FilterSpec;
 import java.net.URI;
 import java.util.Arrays;
@@ -29,9 +29,9 @@ public final class ReplyReader {
     private static final List<String> METHODS =
             Arrays.stream(HttpMethod.values()).map(HttpMethod::name).toList();
 
-    private final StaleResponses staleResponses;
+    private final StaleStore staleResponses;
 
-    public ReplyReader(StaleResponses staleResponses) {
+    public ReplyReader(StaleStore staleResponses) {
         this.staleResponses = staleResponses;
     }
 
@@ -40,10 +40,10 @@ public final class ReplyReader {
                 .map(
                         argument,
                         args -> new Reply(
-                                args.get("stale", Values::duration).orElse(null), action(args, defaultStatus)))
+                                args.get("stale", ValueParsers::duration).orElse(null), action(args, defaultStatus)))
                 .orElse(Reply.DEFAULT);
         if (reply.stale() != null) {
-            spec.route().addHelper(new StaleRecorder(staleResponses, spec.route()));
+            spec.route().addHelper(new StaleRecordingFilter(staleResponses, spec.route()));
         }
         return reply;
     }
@@ -66,8 +66,8 @@ public final class ReplyReader {
     }
 
     /** The arguments that replies and Respond have in common. */
-    static Fixed response(Args args, HttpStatusCode defaultStatus) {
-        HttpStatusCode status = args.get("status", Values::status).orElse(defaultStatus);
+    static FixedResponse response(Args args, HttpStatusCode defaultStatus) {
+        HttpStatusCode status = args.get("status", ValueParsers::status).orElse(defaultStatus);
         String body = args.get("body", text -> text).orElse(null);
         Map<String, String> headers = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
         if (body != null && !body.isEmpty()) {
@@ -78,17 +78,17 @@ public final class ReplyReader {
         }
         args.map("headers", ReplyReader::headers).ifPresent(headers::putAll);
         args.get("content-type", ReplyReader::mediaType).ifPresent(type -> headers.put(HttpHeaders.CONTENT_TYPE, type));
-        return new Fixed(status, body, headers, Set.of());
+        return new FixedResponse(status, body, headers, Set.of());
     }
 
     private static Map<String, String> headers(Args args) {
         Map<String, String> headers = new HashMap<>();
-        for (Node header : args.all()) {
+        for (ConfigNode header : args.all()) {
             args.parse(header, value -> {
-                        if (FRAMING.contains(Values.headerName(header.name()).toLowerCase(Locale.ROOT))) {
+                        if (FRAMING.contains(ValueParsers.headerName(header.name()).toLowerCase(Locale.ROOT))) {
                             throw new IllegalArgumentException("is set by the gateway");
                         }
-                        return Values.headerValue(value);
+                        return ValueParsers.headerValue(value);
                     })
                     .ifPresent(value -> headers.put(header.name(), value));
         }
@@ -100,7 +100,7 @@ public final class ReplyReader {
             Stream.concat(FIXED_ARGUMENTS.stream(), Stream.of("redirect", "forward"))
                     .forEach(name -> args.forbid(name, "cannot be combined with 'enqueue'"));
             return new Reply.Enqueue(
-                    args.get("parallel", Values.integer(1, MAX_PARALLEL)).orElse(1));
+                    args.get("parallel", ValueParsers.integer(1, MAX_PARALLEL)).orElse(1));
         }
         args.forbid("parallel", "has no effect without 'enqueue: true'");
         // Asks for every one, since an argument that nobody asks for is reported as unknown.
@@ -114,15 +114,15 @@ public final class ReplyReader {
         if (!redirects && !hasFixedPart) {
             return null;
         }
-        Fixed fixed = response(args, redirects ? HttpStatus.FOUND : defaultStatus);
+        FixedResponse fixed = response(args, redirects ? HttpStatus.FOUND : defaultStatus);
         if (redirects && !fixed.status().is3xxRedirection()) {
             args.forbid("status", "must be a 3xx for a redirect");
         }
-        args.get("redirect", url -> URI.create(Values.notBlank(url)).toASCIIString())
+        args.get("redirect", url -> URI.create(ValueParsers.notBlank(url)).toASCIIString())
                 .ifPresent(url -> fixed.headers().put(HttpHeaders.LOCATION, url));
         // A stand-in must not be cached as if it were the real thing.
         fixed.headers().putIfAbsent(HttpHeaders.CACHE_CONTROL, "no-store");
-        return new Fixed(fixed.status(), fixed.body(), fixed.headers(), methods(args, fixed.status()));
+        return new FixedResponse(fixed.status(), fixed.body(), fixed.headers(), methods(args, fixed.status()));
     }
 
     /** A success answers only reads unless told otherwise, so that no write is faked. */
@@ -132,11 +132,11 @@ public final class ReplyReader {
             return Set.of();
         }
         Set<HttpMethod> methods = new HashSet<>(List.of(HttpMethod.GET, HttpMethod.HEAD));
-        methods.addAll(args.each("methods", name -> HttpMethod.valueOf(Values.oneOf(name, METHODS))));
+        methods.addAll(args.each("methods", name -> HttpMethod.valueOf(ValueParsers.oneOf(name, METHODS))));
         return methods;
     }
 
     private static String mediaType(String text) {
-        return MediaType.parseMediaType(Values.headerValue(text)).toString();
+        return MediaType.parseMediaType(ValueParsers.headerValue(text)).toString();
     }
 }

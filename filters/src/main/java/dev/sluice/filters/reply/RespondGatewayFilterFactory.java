@@ -31,7 +31,7 @@ public final class RespondGatewayFilterFactory implements SluiceFilterFactory {
     }
 
     /** Writes where an upstream's body would be written: after the route's filters, wherever it is listed. */
-    public record Responder(Fixed response) implements GatewayFilter, Ordered {
+    public record Responder(FixedResponse response) implements GatewayFilter, Ordered {
         @Override
         public int getOrder() {
             return NettyWriteResponseFilter.WRITE_RESPONSE_FILTER_ORDER;

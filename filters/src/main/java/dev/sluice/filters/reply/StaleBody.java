@@ -24,7 +24,7 @@ final class StaleBody {
     void append(ByteBuf part) {
         for (int at = part.readerIndex(); at < part.writerIndex() && !givenUp; at += StaleCopy.PART_BYTES) {
             int length = Math.min(StaleCopy.PART_BYTES, part.writerIndex() - at);
-            if (bytes + length <= StaleResponses.MAX_BODY_BYTES
+            if (bytes + length <= StaleStore.MAX_BODY_BYTES
                     && parts.size() < MAX_PARTS
                     && memory.tryGrow((long) length + StaleCopy.PART_OVERHEAD_BYTES)) {
                 parts.add(ByteBufUtil.getBytes(part, at, length));

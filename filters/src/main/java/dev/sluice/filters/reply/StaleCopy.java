@@ -1,7 +1,7 @@
 package dev.sluice.filters.reply;
 
 import dev.sluice.filters.request.MemoryBudget;
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -48,7 +48,7 @@ final class StaleCopy {
     }
 
     /** Readers keep a copy alive after the cache has let it go, so it comes from the budget, once for all of them. */
-    boolean tryHoldFor(RequestState request) {
+    boolean tryHoldFor(RequestContext request) {
         if (parts.size() <= 1) {
             return true;
         }
@@ -72,7 +72,7 @@ final class StaleCopy {
         response.getHeaders().set(HttpHeaders.AGE, Long.toString(age().toSeconds()));
         response.getHeaders().setContentLength(bodyBytes);
         if (parts.size() <= 1) {
-            return Fixed.write(response, HttpStatus.OK, parts.isEmpty() ? new byte[0] : parts.get(0));
+            return FixedResponse.write(response, HttpStatus.OK, parts.isEmpty() ? new byte[0] : parts.get(0));
         }
         response.setStatusCode(HttpStatus.OK);
         return response.writeAndFlushWith(

@@ -37,7 +37,7 @@ public final class DetachedRequest extends AbstractServerHttpRequest {
     /** An exchange as {@link EdgeFilter} would have left it. */
     public ServerWebExchange exchange(ServerHttpResponse response, ServerCodecConfigurer codecs, EventLoop loop) {
         ServerWebExchange exchange = new DefaultServerWebExchange(this, response, any -> Mono.empty(), codecs, LOCALES);
-        RequestState.begin(exchange, client, loop);
+        RequestContext.begin(exchange, client, loop);
         if (getHeaders().headerNames().stream().anyMatch(HeaderNames::isUnusual)) {
             HeaderNames.noteUnusual(exchange);
         }

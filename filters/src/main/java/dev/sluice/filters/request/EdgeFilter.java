@@ -47,7 +47,7 @@ public final class EdgeFilter implements WebFilter, Ordered {
                     .request(new ProxiedRequest(exchange.getRequest(), request.requestHeaders(), client))
                     .build();
         }
-        RequestState state = RequestState.begin(exchange, client, channel.eventLoop());
+        RequestContext state = RequestContext.begin(exchange, client, channel.eventLoop());
         return chain.filter(exchange).doFinally(signal -> {
             // For a WebSocket the chain completes with the handshake.
             if (((HttpServerResponse) request).isWebsocket()) {

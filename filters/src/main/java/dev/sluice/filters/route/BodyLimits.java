@@ -2,7 +2,7 @@ package dev.sluice.filters.route;
 
 import dev.sluice.filters.request.MemoryBudget;
 import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import dev.sluice.filters.upstream.Bodies;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongPredicate;
@@ -24,7 +24,7 @@ final class BodyLimits {
 
     /** 413 for a request body over this size. */
     static ServerWebExchange limitRequest(ServerWebExchange exchange, long maxBytes) {
-        if (!RequestState.of(exchange).hasBody(exchange.getRequest())) {
+        if (!RequestContext.of(exchange).hasBody(exchange.getRequest())) {
             return exchange;
         }
         return Bodies.change(
@@ -41,13 +41,13 @@ final class BodyLimits {
 
     /** For what holds a whole request body: also 503 when the memory budget is spent. */
     static ServerWebExchange holdRequest(ServerWebExchange exchange, long maxBytes) {
-        RequestState state = RequestState.of(exchange);
+        RequestContext state = RequestContext.of(exchange);
         return Bodies.change(limitRequest(exchange, maxBytes), body -> reserved(body, state));
     }
 
     /** For what holds a whole response body, whose size the codecs bound. */
     static ServerWebExchange holdResponse(ServerWebExchange exchange) {
-        RequestState state = RequestState.of(exchange);
+        RequestContext state = RequestContext.of(exchange);
         return exchange.mutate()
                 .response(new ServerHttpResponseDecorator(exchange.getResponse()) {
                     @Override
@@ -63,7 +63,7 @@ final class BodyLimits {
                 .build();
     }
 
-    private static Flux<DataBuffer> reserved(Flux<DataBuffer> body, RequestState state) {
+    private static Flux<DataBuffer> reserved(Flux<DataBuffer> body, RequestContext state) {
         return Flux.defer(() -> {
             MemoryBudget.Reservation memory = state.reserveNecessary();
             return whileAllowed(

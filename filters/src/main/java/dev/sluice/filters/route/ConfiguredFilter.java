@@ -1,7 +1,7 @@
 package dev.sluice.filters.route;
 
-import dev.sluice.core.store.Counter;
-import dev.sluice.filters.config.Node;
+import dev.sluice.core.store.CounterId;
+import dev.sluice.filters.config.ConfigNode;
 import java.util.ArrayList;
 import java.util.List;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
@@ -28,9 +28,9 @@ public final class ConfiguredFilter extends OrderedGatewayFilter {
         return definition;
     }
 
-    static String definitionOf(Node entry) {
+    static String definitionOf(ConfigNode entry) {
         List<String> parts = new ArrayList<>();
         entry.forEachValue((path, leaf) -> parts.add(path + "=" + leaf.value()));
-        return Counter.of(parts.stream().sorted().toArray(String[]::new)).toHex();
+        return CounterId.of(parts.stream().sorted().toArray(String[]::new)).toHex();
     }
 }

@@ -1,9 +1,10 @@
 package dev.sluice.filters.route;
 
+import dev.sluice.filters.config.ConfigException;
 import dev.sluice.filters.config.Args;
 import dev.sluice.filters.config.GatewayKeys;
-import dev.sluice.filters.config.Node;
-import dev.sluice.filters.config.Problems;
+import dev.sluice.filters.config.ConfigNode;
+import dev.sluice.filters.config.ConfigProblems;
 import dev.sluice.filters.config.RawConfig;
 import dev.sluice.filters.config.Settings;
 import java.util.Collection;
@@ -36,8 +37,8 @@ public final class ConfiguredRoutes implements RouteLocator {
 
     private record Loaded(
             List<Route> routes,
-            Collection<Node> defaultFilters,
-            Generation generation,
+            Collection<ConfigNode> defaultFilters,
+            SharedStateRegistry sharedState,
             Map<RouteDefinition, Optional<Route>> defined) {}
 
     private final RouteBuilder builder;
@@ -60,7 +61,7 @@ public final class ConfiguredRoutes implements RouteLocator {
 
     /** Takes all the routes of this configuration, or throws and keeps the present ones. */
     public synchronized void reload(RawConfig config) {
-        loaded = load(config, loaded.generation());
+        loaded = load(config, loaded.sharedState());
     }
 
     /** The routes that stand in the configuration, in the order in which they are tried. */
@@ -87,15 +88,15 @@ public final class ConfiguredRoutes implements RouteLocator {
         return filter instanceof OrderedGatewayFilter ordered ? ordered.getDelegate() : filter;
     }
 
-    private Loaded load(RawConfig config, @Nullable Generation previous) {
-        Problems problems = new Problems();
+    private Loaded load(RawConfig config, @Nullable SharedStateRegistry previous) {
+        ConfigProblems problems = new ConfigProblems();
         Settings.read(config, problems);
         GatewayKeys.check(config, problems);
-        Generation generation = new Generation(config, previous);
-        Collection<Node> defaultFilters = list(config, GatewayKeys.DEFAULT_FILTERS, problems);
+        SharedStateRegistry sharedState = new SharedStateRegistry(config, previous);
+        Collection<ConfigNode> defaultFilters = list(config, GatewayKeys.DEFAULT_FILTERS, problems);
         Map<String, Route> routes = new LinkedHashMap<>();
-        for (Node entry : list(config, GatewayKeys.ROUTES, problems)) {
-            builder.build(entry, defaultFilters, generation, problems).ifPresent(route -> {
+        for (ConfigNode entry : list(config, GatewayKeys.ROUTES, problems)) {
+            builder.build(entry, defaultFilters, sharedState, problems).ifPresent(route -> {
                 if (routes.putIfAbsent(route.getId(), route) != null) {
                     problems.add(entry.place(), "route '" + route.getId() + "': another route has the same id");
                 }
@@ -110,7 +111,7 @@ public final class ConfiguredRoutes implements RouteLocator {
                         .sorted(Comparator.comparingInt(Route::getOrder))
                         .toList(),
                 defaultFilters,
-                generation,
+                sharedState,
                 new HashMap<>());
     }
 
@@ -133,7 +134,7 @@ public final class ConfiguredRoutes implements RouteLocator {
         });
     }
 
-    private static Collection<Node> list(RawConfig config, String key, Problems problems) {
+    private static Collection<ConfigNode> list(RawConfig config, String key, ConfigProblems problems) {
         return config.first(key).map(node -> Args.itemsOf(node, problems)).orElse(List.of());
     }
 
@@ -146,9 +147,9 @@ public final class ConfiguredRoutes implements RouteLocator {
     }
 
     private Optional<Route> build(RouteDefinition definition) {
-        Problems problems = new Problems();
+        ConfigProblems problems = new ConfigProblems();
         Optional<Route> route =
-                builder.build(DefinitionNodes.of(definition), loaded.defaultFilters(), loaded.generation(), problems);
+                builder.build(DefinitionNodes.of(definition), loaded.defaultFilters(), loaded.sharedState(), problems);
         problems.lines().forEach(problem -> LOG.error("A route is left out: {}", problem));
         builder.takeEvents().forEach(publisher::publishEvent);
         return route.filter(built -> problems.isEmpty());

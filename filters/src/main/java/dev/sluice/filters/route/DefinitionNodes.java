@@ -1,7 +1,7 @@
 package dev.sluice.filters.route;
 
-import dev.sluice.filters.config.Node;
-import dev.sluice.filters.config.Place;
+import dev.sluice.filters.config.ConfigNode;
+import dev.sluice.filters.config.SourceLocation;
 import dev.sluice.filters.config.RawConfig;
 import java.util.List;
 import java.util.Map;
@@ -11,12 +11,12 @@ import org.springframework.cloud.gateway.support.NameUtils;
 
 /** Writes a route from discovery or a repository as if it stood in a file, so that one builder serves both. */
 final class DefinitionNodes {
-    private static final Place PLACE = Place.in("route definition");
+    private static final SourceLocation PLACE = SourceLocation.in("route definition");
 
     private DefinitionNodes() {}
 
-    static Node of(RouteDefinition definition) {
-        Node route = new Node("route", PLACE);
+    static ConfigNode of(RouteDefinition definition) {
+        ConfigNode route = new ConfigNode("route", PLACE);
         put(route, "id", definition.getId());
         put(route, "uri", definition.getUri());
         put(route, "order", definition.getOrder());
@@ -45,7 +45,7 @@ final class DefinitionNodes {
                 : Map.of("name", String.valueOf(name), "args", args);
     }
 
-    private static void put(Node route, String key, @Nullable Object value) {
+    private static void put(ConfigNode route, String key, @Nullable Object value) {
         if (value instanceof Map<?, ?> map) {
             map.forEach((name, entry) -> put(route, key + "." + name, entry));
         } else if (value instanceof List<?> list) {

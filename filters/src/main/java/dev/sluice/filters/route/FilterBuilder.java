@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.filters.config.Args;
 import dev.sluice.filters.config.ConfigException;
-import dev.sluice.filters.config.Node;
-import dev.sluice.filters.config.Problems;
+import dev.sluice.filters.config.ConfigNode;
+import dev.sluice.filters.config.ConfigProblems;
 import dev.sluice.filters.config.RawConfig;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -59,10 +59,10 @@ final class FilterBuilder {
     /** Problems in default filters go to their own subject, so that each is reported once and not for every route. */
     List<GatewayFilter> build(
             RouteDraft route,
-            Collection<Node> defaults,
-            Problems defaultProblems,
-            Collection<Node> own,
-            Problems problems) {
+            Collection<ConfigNode> defaults,
+            ConfigProblems defaultProblems,
+            Collection<ConfigNode> own,
+            ConfigProblems problems) {
         List<Built> built =
                 interleave(buildAll(route, defaults, true, defaultProblems), buildAll(route, own, false, problems));
 
@@ -102,12 +102,12 @@ final class FilterBuilder {
         List<Built> joined = new ArrayList<>();
         int open = -1;
         for (Built each : built) {
-            if (each.filter() instanceof Joinable next && open >= 0) {
+            if (each.filter() instanceof JoinableFilter next && open >= 0) {
                 Built first = joined.get(open);
-                joined.set(open, first.with(((Joinable) first.filter()).join(next), first.position()));
+                joined.set(open, first.with(((JoinableFilter) first.filter()).join(next), first.position()));
                 continue;
             }
-            if (each.filter() instanceof Joinable) {
+            if (each.filter() instanceof JoinableFilter) {
                 open = joined.size();
             } else if (!each.isDefault() && !(each.filter() instanceof Ordered)) {
                 open = -1;
@@ -117,22 +117,22 @@ final class FilterBuilder {
         return joined;
     }
 
-    private List<Built> buildAll(RouteDraft route, Collection<Node> entries, boolean isDefault, Problems problems) {
+    private List<Built> buildAll(RouteDraft route, Collection<ConfigNode> entries, boolean isDefault, ConfigProblems problems) {
         List<Built> built = new ArrayList<>();
-        for (Node entry : entries) {
-            Optional<Usage> read = Usage.read(entry, "filter", factories.keySet(), problems);
+        for (ConfigNode entry : entries) {
+            Optional<FilterEntry> read = FilterEntry.read(entry, "filter", factories.keySet(), problems);
             GatewayFilter filter = read.flatMap(usage -> {
-                        Problems own = problems.about(usage.name());
+                        ConfigProblems own = problems.about(usage.name());
                         return own.attempt(usage.place(), () -> build(route, usage, isDefault, own));
                     })
                     .orElse(SluiceFilterFactory.INVALID);
-            String name = read.map(Usage::name).orElse("");
+            String name = read.map(FilterEntry::name).orElse("");
             built.add(new Built(filter, name, built.size() + 1, isDefault, ConfiguredFilter.definitionOf(entry)));
         }
         return built;
     }
 
-    private GatewayFilter build(RouteDraft route, Usage usage, boolean isDefault, Problems problems) {
+    private GatewayFilter build(RouteDraft route, FilterEntry usage, boolean isDefault, ConfigProblems problems) {
         if (deciding && NOT_FOR_DECISIONS.contains(usage.name())) {
             throw new IllegalArgumentException(
                     "cannot work in decision mode, where the gateway never sees or gives the response");
@@ -149,14 +149,14 @@ final class FilterBuilder {
         return stock.apply(factory, config, route);
     }
 
-    private static Node namedArguments(SluiceFilterFactory factory, Usage usage, Problems problems) {
+    private static ConfigNode namedArguments(SluiceFilterFactory factory, FilterEntry usage, ConfigProblems problems) {
         if (usage.shortcut() == null) {
             return usage.args();
         }
         List<String> names = factory.shortcutFieldOrder();
         List<String> fields = usage.fields(factory.shortcutEndsInText() ? names.size() : -1);
         usage.checkFields(fields, names, problems);
-        Node args = new Node("args", usage.place());
+        ConfigNode args = new ConfigNode("args", usage.place());
         for (int i = 0; i < Math.min(names.size(), fields.size()); i++) {
             if (!fields.get(i).isEmpty()) {
                 args.put(RawConfig.path(names.get(i)), fields.get(i), usage.place());

@@ -2,9 +2,9 @@ package dev.sluice.filters.route;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.filters.config.Node;
-import dev.sluice.filters.config.Problems;
-import dev.sluice.filters.request.Spellings;
+import dev.sluice.filters.config.ConfigNode;
+import dev.sluice.filters.config.ConfigProblems;
+import dev.sluice.filters.request.PathSpellings;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -57,12 +57,12 @@ final class PredicateBuilder {
         this.maxHeldBytes = maxHeldBytes;
     }
 
-    RoutePredicate build(String routeId, Collection<Node> entries, Problems problems) {
+    RoutePredicate build(String routeId, Collection<ConfigNode> entries, ConfigProblems problems) {
         List<Built> all = new ArrayList<>();
-        for (Node entry : entries) {
-            Usage.read(entry, "predicate", factories.keySet(), problems)
+        for (ConfigNode entry : entries) {
+            FilterEntry.read(entry, "predicate", factories.keySet(), problems)
                     .flatMap(usage -> {
-                        Problems own = problems.about(usage.name());
+                        ConfigProblems own = problems.about(usage.name());
                         return own.attempt(usage.place(), () -> build(routeId, usage, own));
                     })
                     .ifPresent(all::add);
@@ -85,7 +85,7 @@ final class PredicateBuilder {
         return new RoutePredicate(all.stream().map(Built::predicate).toList(), paths, hosts, methods, others);
     }
 
-    private Built build(String routeId, Usage usage, Problems problems) {
+    private Built build(String routeId, FilterEntry usage, ConfigProblems problems) {
         RoutePredicateFactory<Object> factory = requireNonNull(factories.get(usage.name()));
         Object config =
                 binder.bind(factory, usage, problems, properties -> new PredicateArgsEvent(this, routeId, properties));
@@ -129,7 +129,7 @@ final class PredicateBuilder {
         Publisher<Boolean> answer = stock.apply(exchange);
         if (Objects.equals(RoutePredicate.immediate(answer), true)) {
             Map<String, String> captured = new HashMap<>(ServerWebExchangeUtils.getUriTemplateVariables(exchange));
-            variables.forEach(name -> captured.computeIfPresent(name, (same, value) -> Spellings.ofHost(value)));
+            variables.forEach(name -> captured.computeIfPresent(name, (same, value) -> PathSpellings.ofHost(value)));
             ServerWebExchangeUtils.putUriTemplateVariables(exchange, captured);
         }
         return answer;

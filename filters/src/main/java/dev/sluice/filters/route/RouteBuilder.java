@@ -2,12 +2,12 @@ package dev.sluice.filters.route;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.filters.config.Args;
-import dev.sluice.filters.config.Node;
-import dev.sluice.filters.config.Problems;
+import dev.sluice.filters.config.ConfigNode;
+import dev.sluice.filters.config.ConfigProblems;
 import dev.sluice.filters.config.Settings;
-import dev.sluice.filters.config.Values;
+import dev.sluice.filters.config.ValueParsers;
 import java.net.URI;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -63,19 +63,19 @@ public final class RouteBuilder {
     }
 
     /** Empty for a route that is switched off or has no usable uri. */
-    Optional<Route> build(Node entry, Collection<Node> defaultFilters, Generation generation, Problems all) {
-        String id = new Args(entry, all).get("id", Values::notBlank).orElseGet(() -> derivedId(entry));
-        Problems problems = all.about("route '" + id + "'");
+    Optional<Route> build(ConfigNode entry, Collection<ConfigNode> defaultFilters, SharedStateRegistry sharedState, ConfigProblems all) {
+        String id = new Args(entry, all).get("id", ValueParsers::notBlank).orElseGet(() -> derivedId(entry));
+        ConfigProblems problems = all.about("route '" + id + "'");
         Args args = new Args(entry, problems);
         args.has("id");
         Optional<URI> uri = args.require("uri", RouteBuilder::uri);
-        int order = args.get("order", Values.integer(Integer.MIN_VALUE, Integer.MAX_VALUE))
+        int order = args.get("order", ValueParsers.integer(Integer.MIN_VALUE, Integer.MAX_VALUE))
                 .orElse(0);
         Map<String, Object> metadata = args.find("metadata")
-                .map(node -> Metadata.read(new Args(node, problems)))
+                .map(node -> RouteMetadata.read(new Args(node, problems)))
                 .orElse(Map.of());
-        Collection<Node> predicateEntries = args.items("predicates");
-        Collection<Node> filterEntries = args.items("filters");
+        Collection<ConfigNode> predicateEntries = args.items("predicates");
+        Collection<ConfigNode> filterEntries = args.items("filters");
         boolean enabled = args.flag("enabled", true);
         args.reportUnknown("key");
         if (!enabled) {
@@ -83,7 +83,7 @@ public final class RouteBuilder {
         }
 
         RoutePredicate predicate = predicates.build(id, predicateEntries, problems);
-        RouteDraft draft = new RouteDraft(id, metadata, variables(predicateEntries), generation);
+        RouteDraft draft = new RouteDraft(id, metadata, variables(predicateEntries), sharedState);
         List<GatewayFilter> built =
                 filters.build(draft, defaultFilters, all.about("default-filters"), filterEntries, problems);
         if (!deciding
@@ -113,14 +113,14 @@ public final class RouteBuilder {
         return uri;
     }
 
-    private static boolean answers(Node filter) {
-        Node name = requireNonNullElse(filter.child("name"), filter);
+    private static boolean answers(ConfigNode filter) {
+        ConfigNode name = requireNonNullElse(filter.child("name"), filter);
         return ANSWERING.matcher(String.valueOf(name.value())).matches();
     }
 
-    private static Set<String> variables(Collection<Node> predicateEntries) {
+    private static Set<String> variables(Collection<ConfigNode> predicateEntries) {
         Set<String> names = new TreeSet<>();
-        for (Node predicate : predicateEntries) {
+        for (ConfigNode predicate : predicateEntries) {
             predicate.forEachValue(
                     (path, leaf) -> variablesIn(String.valueOf(leaf.value())).forEach(names::add));
         }
@@ -132,7 +132,7 @@ public final class RouteBuilder {
     }
 
     /** The same on every node, so that they share the route's counters. */
-    private static String derivedId(Node entry) {
+    private static String derivedId(ConfigNode entry) {
         List<String> parts = new ArrayList<>();
         for (String key : List.of("uri", "predicates")) {
             Optional.ofNullable(entry.child(key))
@@ -140,7 +140,7 @@ public final class RouteBuilder {
         }
         return "route-"
                 + HexFormat.of()
-                        .toHexDigits(Counter.of(parts.toArray(String[]::new)).low())
+                        .toHexDigits(CounterId.of(parts.toArray(String[]::new)).low())
                         .substring(0, 12);
     }
 }

@@ -1,7 +1,7 @@
 package dev.sluice.filters.route;
 
 import dev.sluice.filters.config.Args;
-import dev.sluice.filters.config.Values;
+import dev.sluice.filters.config.ValueParsers;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.web.cors.CorsConfiguration;
@@ -18,12 +18,12 @@ public final class RouteCors {
 
     static CorsConfiguration read(Args args) {
         CorsConfiguration cors = new CorsConfiguration();
-        args.each("allowed-origins", Values::notBlank).forEach(cors::addAllowedOrigin);
-        args.each("allowed-origin-patterns", Values::notBlank).forEach(cors::addAllowedOriginPattern);
-        args.each("allowed-methods", Values::headerName).forEach(cors::addAllowedMethod);
-        args.each("allowed-headers", Values::headerName).forEach(cors::addAllowedHeader);
-        args.each("exposed-headers", Values::headerName).forEach(cors::addExposedHeader);
-        args.get("max-age", Values.whole(-1, Integer.MAX_VALUE)).ifPresent(cors::setMaxAge);
+        args.each("allowed-origins", ValueParsers::notBlank).forEach(cors::addAllowedOrigin);
+        args.each("allowed-origin-patterns", ValueParsers::notBlank).forEach(cors::addAllowedOriginPattern);
+        args.each("allowed-methods", ValueParsers::headerName).forEach(cors::addAllowedMethod);
+        args.each("allowed-headers", ValueParsers::headerName).forEach(cors::addAllowedHeader);
+        args.each("exposed-headers", ValueParsers::headerName).forEach(cors::addExposedHeader);
+        args.get("max-age", ValueParsers.whole(-1, Integer.MAX_VALUE)).ifPresent(cors::setMaxAge);
         if (args.flag("allow-credentials", false)) {
             cors.setAllowCredentials(true);
         }

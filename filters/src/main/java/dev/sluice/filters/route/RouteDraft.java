@@ -16,16 +16,16 @@ public final class RouteDraft {
     private final String id;
     private final Map<String, Object> metadata;
     private final Set<String> pathVariables;
-    private final Generation generation;
+    private final SharedStateRegistry sharedState;
     private final Set<String> limitNames = new HashSet<>();
     private final List<KeyExpression> callerKeys = new ArrayList<>();
     private final Map<Class<?>, GatewayFilter> helpers = new LinkedHashMap<>();
 
-    RouteDraft(String id, Map<String, Object> metadata, Set<String> pathVariables, Generation generation) {
+    RouteDraft(String id, Map<String, Object> metadata, Set<String> pathVariables, SharedStateRegistry sharedState) {
         this.id = id;
         this.metadata = metadata;
         this.pathVariables = pathVariables;
-        this.generation = generation;
+        this.sharedState = sharedState;
     }
 
     public String id() {
@@ -41,8 +41,8 @@ public final class RouteDraft {
         return pathVariables;
     }
 
-    public Generation generation() {
-        return generation;
+    public SharedStateRegistry sharedState() {
+        return sharedState;
     }
 
     /** Returns false if the route already has a limit of this name. */

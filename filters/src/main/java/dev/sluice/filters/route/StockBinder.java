@@ -2,10 +2,10 @@ package dev.sluice.filters.route;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.filters.config.Node;
-import dev.sluice.filters.config.Problems;
+import dev.sluice.filters.config.ConfigNode;
+import dev.sluice.filters.config.ConfigProblems;
 import dev.sluice.filters.config.RawConfig;
-import dev.sluice.filters.config.Values;
+import dev.sluice.filters.config.ValueParsers;
 import java.lang.reflect.Method;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -34,14 +34,14 @@ final class StockBinder {
     }
 
     <T, F extends Configurable<T> & ShortcutConfigurable> T bind(
-            F factory, Usage usage, Problems problems, Function<Map<String, Object>, ApplicationEvent> event) {
+            F factory, FilterEntry entry, ConfigProblems problems, Function<Map<String, Object>, ApplicationEvent> event) {
         Map<String, String> args = new LinkedHashMap<>();
-        List<String> fields = usage.fields(-1);
+        List<String> fields = entry.fields(-1);
         boolean gathers = factory.shortcutType() != ShortcutConfigurable.ShortcutType.DEFAULT;
-        usage.checkFields(fields, gathers ? fields : factory.shortcutFieldOrder(), problems);
+        entry.checkFields(fields, gathers ? fields : factory.shortcutFieldOrder(), problems);
         fields.forEach(field -> args.put(NameUtils.generateName(args.size()), field));
 
-        usage.args().forEachValue((path, leaf) -> {
+        entry.args().forEachValue((path, leaf) -> {
             if (!path.isEmpty()) {
                 // A gathering factory takes the values in order, whatever they are called.
                 if (!gathers && !path.get(0).startsWith(NameUtils.GENERATED_NAME_PREFIX)) {
@@ -56,23 +56,23 @@ final class StockBinder {
                 .flatMap(value -> NAMED_GROUP.matcher(value).results())
                 .map(group -> group.group(1))
                 .collect(Collectors.toSet());
-        args.values().forEach(value -> Values.requireResolved(value, groups));
+        args.values().forEach(value -> ValueParsers.requireResolved(value, groups));
 
         return binding.with(factory)
-                .name(usage.name())
+                .name(entry.name())
                 .properties(args)
                 .eventFunction((bound, properties) -> event.apply(properties))
                 .bind();
     }
 
     /** Flags and fractions mean the same however YAML spells them. */
-    private static String text(Node leaf) {
+    private static String text(ConfigNode leaf) {
         Object value = leaf.value();
-        return value instanceof Boolean || value instanceof Double ? value.toString() : Values.text(leaf);
+        return value instanceof Boolean || value instanceof Double ? value.toString() : ValueParsers.text(leaf);
     }
 
     private static <T, F extends Configurable<T> & ShortcutConfigurable> void checkName(
-            F factory, List<String> path, Node leaf, Problems problems) {
+            F factory, List<String> path, ConfigNode leaf, ConfigProblems problems) {
         int prefixSteps = RawConfig.path(factory.shortcutFieldPrefix()).size();
         Class<?> type = factory.getConfigClass();
         for (String step : path.subList(Math.min(prefixSteps, path.size()), path.size())) {
@@ -81,7 +81,7 @@ final class StockBinder {
             }
             Map<String, Class<?>> properties = properties(type);
             Optional<String> match = properties.keySet().stream()
-                    .filter(name -> Node.canonical(name).equals(Node.canonical(step)))
+                    .filter(name -> ConfigNode.canonical(name).equals(ConfigNode.canonical(step)))
                     .findFirst();
             if (match.isEmpty()) {
                 problems.unknown(leaf.place(), "argument", step, properties.keySet());

@@ -2,7 +2,7 @@ package dev.sluice.filters.route;
 
 import dev.sluice.filters.cache.CacheFilter;
 import dev.sluice.filters.cache.CacheRecorder;
-import dev.sluice.filters.upstream.Recording;
+import dev.sluice.filters.upstream.ReplayableBody;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
@@ -41,7 +41,7 @@ public final class StockFilters {
             GatewayFilter retry = factory.apply(config);
             return (exchange, chain) -> retry.filter(
                     retries.getMethods().contains(exchange.getRequest().getMethod())
-                            ? Recording.replayable(exchange, maxReplayBytes)
+                            ? ReplayableBody.replayable(exchange, maxReplayBytes)
                             : exchange,
                     chain);
         }

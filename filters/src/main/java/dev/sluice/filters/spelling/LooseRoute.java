@@ -3,7 +3,7 @@ package dev.sluice.filters.spelling;
 import static java.util.stream.Collectors.toSet;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_PREDICATE_ROUTE_ATTR;
 
-import dev.sluice.filters.request.Spellings;
+import dev.sluice.filters.request.PathSpellings;
 import dev.sluice.filters.route.RoutePredicate;
 import java.util.HashMap;
 import java.util.List;
@@ -129,7 +129,7 @@ final class LooseRoute {
 
     private boolean matchesHost(@Nullable String header, Map<String, String> variables) {
         for (String pattern : hosts) {
-            String host = header == null ? "" : Spellings.ofHost(header);
+            String host = header == null ? "" : PathSpellings.ofHost(header);
             if (HOSTS.match(pattern, host)) {
                 variables.putAll(HOSTS.extractUriTemplateVariables(pattern, host));
                 return true;

@@ -1,6 +1,6 @@
 package dev.sluice.filters.token;
 
-import dev.sluice.core.store.Daemons;
+import dev.sluice.core.store.DaemonThreads;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -16,7 +16,7 @@ final class SignatureWorkers {
 
     private final FairQueue<Job> waiting = new FairQueue<>(MAX_WAITING);
     private final ExecutorService threads = Executors.newFixedThreadPool(
-            Math.max(1, Runtime.getRuntime().availableProcessors() / 2), Daemons.named("sluice-tokens"));
+            Math.max(1, Runtime.getRuntime().availableProcessors() / 2), DaemonThreads.named("sluice-tokens"));
 
     /** Empty if the check had to make room for another client's. */
     Mono<Boolean> submit(String client, BooleanSupplier check) {

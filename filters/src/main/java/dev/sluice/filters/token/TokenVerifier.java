@@ -89,7 +89,7 @@ public final class TokenVerifier implements SmartLifecycle {
             return fail(broken);
         }
         Mono<Boolean> signature = keySet == null
-                ? Mono.just(Signatures.isValid(token, requireNonNull(secret)))
+                ? Mono.just(SignatureCheck.isValid(token, requireNonNull(secret)))
                 : checkAgainst(keySet, token, client);
         return signature.flatMap(valid -> valid ? Mono.just(remember(text, claims)) : fail(TokenFailure.SIGNATURE));
     }
@@ -147,7 +147,7 @@ public final class TokenVerifier implements SmartLifecycle {
     }
 
     private Mono<Boolean> check(SignedJWT token, List<JWK> keys, String client) {
-        return workers.submit(client, () -> keys.stream().anyMatch(key -> Signatures.isValid(token, key)))
+        return workers.submit(client, () -> keys.stream().anyMatch(key -> SignatureCheck.isValid(token, key)))
                 .switchIfEmpty(Mono.defer(this::overloaded));
     }
 

@@ -5,7 +5,7 @@ import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.G
 import dev.sluice.filters.request.NettyResponses;
 import dev.sluice.filters.request.Rejection;
 import dev.sluice.filters.request.RequestPaths;
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import java.net.URI;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.filter.GlobalFilter;
@@ -18,7 +18,7 @@ import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
-/** Stands just before the filters that call upstreams, and puts each HTTP call under a {@link Watch}. */
+/** Stands just before the filters that call upstreams, and puts each HTTP call under a {@link AttemptTimer}. */
 public final class AttemptFilter implements GlobalFilter, Ordered {
     private final RouteTimeouts timeouts;
     private final boolean stockWebSockets;
@@ -38,7 +38,7 @@ public final class AttemptFilter implements GlobalFilter, Ordered {
         ServerHttpRequest request = exchange.getRequest();
         return asksForWebSocket(request)
                 && HttpMethod.GET.equals(request.getMethod())
-                && !RequestState.of(exchange).hasBody(request)
+                && !RequestContext.of(exchange).hasBody(request)
                 && NettyResponses.server(exchange.getResponse()) != null;
     }
 
@@ -71,7 +71,7 @@ public final class AttemptFilter implements GlobalFilter, Ordered {
             setScheme(exchange, url, "http");
         }
         ServerWebExchange call = stockWebSockets ? withoutUpgrade(exchange) : exchange;
-        return Mono.create(sink -> new Watch(call, timeouts, sink).start(chain));
+        return Mono.create(sink -> new AttemptTimer(call, timeouts, sink).start(chain));
     }
 
     private static boolean isWebSocket(URI url) {

@@ -2,7 +2,7 @@ package dev.sluice.filters.upstream;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Subscription;
 import org.springframework.core.io.buffer.DataBuffer;
@@ -18,7 +18,7 @@ import reactor.util.context.Context;
  */
 public abstract class BodyPump {
     private final Flux<? extends DataBuffer> source;
-    private final RequestState state;
+    private final RequestContext state;
     private @Nullable SourceSubscriber subscriber;
     private @Nullable FluxSink<DataBuffer> reader;
     private @Nullable DataBuffer held;
@@ -29,7 +29,7 @@ public abstract class BodyPump {
     private boolean pumping;
     private boolean pumpAgain;
 
-    protected BodyPump(Flux<? extends DataBuffer> source, RequestState state) {
+    protected BodyPump(Flux<? extends DataBuffer> source, RequestContext state) {
         this.source = source;
         this.state = state;
     }

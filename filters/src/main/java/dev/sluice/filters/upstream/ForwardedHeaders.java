@@ -3,7 +3,7 @@ package dev.sluice.filters.upstream;
 import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.request.Client;
 import dev.sluice.filters.request.HeaderNames;
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import io.netty.handler.codec.http.DefaultHttpHeadersFactory;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.util.AsciiString;
@@ -45,7 +45,7 @@ public final class ForwardedHeaders implements HttpHeadersFilter, Ordered {
     }
 
     public void addTo(HttpHeaders headers, ServerWebExchange exchange) {
-        RequestState state = RequestState.of(exchange);
+        RequestContext state = RequestContext.of(exchange);
         if (HeaderNames.anyUnusual(exchange)) {
             removeLookAlikes(headers, state.original().getHeaders().headerNames());
         }

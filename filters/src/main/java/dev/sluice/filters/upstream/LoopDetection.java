@@ -1,6 +1,6 @@
 package dev.sluice.filters.upstream;
 
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import io.netty.util.AsciiString;
 import java.util.List;
 import org.springframework.cloud.gateway.filter.headers.HttpHeadersFilter;
@@ -33,7 +33,7 @@ public final class LoopDetection implements HttpHeadersFilter {
     }
 
     static boolean isLooping(ServerWebExchange exchange) {
-        HttpHeaders headers = RequestState.of(exchange).original().getHeaders();
+        HttpHeaders headers = RequestContext.of(exchange).original().getHeaders();
         return headers.containsHeader(HEADER.toString())
                 && StringUtils.countOccurrencesOf(
                                 String.join(",", headers.getOrEmpty(HEADER.toString())), MARK.toString())

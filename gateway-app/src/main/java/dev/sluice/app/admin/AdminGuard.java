@@ -3,8 +3,8 @@ package dev.sluice.app.admin;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.filters.reply.Problem;
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.reply.ProblemDetails;
+import dev.sluice.filters.request.RequestContext;
 import java.security.MessageDigest;
 import java.util.Base64;
 import java.util.List;
@@ -49,7 +49,7 @@ final class AdminGuard implements WebFilter, Ordered {
             return chain.filter(exchange);
         }
         if (token == null && !isLocal(exchange, headers)) {
-            return Problem.of(HttpStatus.FORBIDDEN, "Without sluice.admin.token, this is served only to localhost.")
+            return ProblemDetails.of(HttpStatus.FORBIDDEN, "Without sluice.admin.token, this is served only to localhost.")
                     .write(response);
         }
         if (token != null && !MessageDigest.isEqual(offeredToken(headers), token.getBytes(UTF_8))) {
@@ -60,7 +60,7 @@ final class AdminGuard implements WebFilter, Ordered {
                             List.of(
                                     "Bearer",
                                     "Basic realm=\"Sluice: the admin token is the password\", charset=\"UTF-8\""));
-            return Problem.of(HttpStatus.UNAUTHORIZED, "This needs sluice.admin.token as a bearer token.")
+            return ProblemDetails.of(HttpStatus.UNAUTHORIZED, "This needs sluice.admin.token as a bearer token.")
                     .write(response);
         }
         response.getHeaders().setCacheControl(CacheControl.noStore());
@@ -71,7 +71,7 @@ final class AdminGuard implements WebFilter, Ordered {
     }
 
     private static boolean isLocal(ServerWebExchange exchange, HttpHeaders headers) {
-        return RequestState.of(exchange).client().peer().isLoopbackAddress()
+        return RequestContext.of(exchange).client().peer().isLoopbackAddress()
                 && LOOPBACK_HOST
                         .matcher(String.valueOf(headers.getFirst(HttpHeaders.HOST)))
                         .matches();

@@ -2,7 +2,7 @@ package dev.sluice.app.admin;
 
 import dev.sluice.app.routing.Catalog;
 import dev.sluice.filters.breaker.Breaker;
-import dev.sluice.filters.config.Values;
+import dev.sluice.filters.config.ValueParsers;
 import dev.sluice.filters.request.Rejection;
 import java.util.List;
 import java.util.Map;
@@ -58,7 +58,7 @@ final class BreakersApi {
         return new Description(
                 breaker.name(),
                 routes,
-                Values.spelling(breaker.state()),
+                ValueParsers.spelling(breaker.state()),
                 metrics.getNumberOfBufferedCalls(),
                 known(metrics.getFailureRate()),
                 known(metrics.getSlowCallRate()));

@@ -6,7 +6,7 @@ import dev.sluice.app.routing.Catalog;
 import dev.sluice.core.quota.Quota;
 import dev.sluice.core.quota.RateQuota;
 import dev.sluice.core.store.Charge;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Store;
 import dev.sluice.core.store.Verdict;
@@ -86,7 +86,7 @@ final class LimitsApi {
         if (mode == Rule.Mode.RESET && rule.takesSlot()) {
             throw new Rejection(HttpStatus.CONFLICT, "Slots cannot be reset: they are held by requests in flight.");
         }
-        Counter counter = key.counter().under(limit.identity());
+        CounterId counter = key.counter().under(limit.identity());
         // Before, so that a reset is not done by half, and after, so that the answer is not this node's own.
         requireStore(counter);
         return Mono.fromFuture(() -> store.charge(List.of(new Charge(counter, rule.withMode(mode)))))
@@ -102,7 +102,7 @@ final class LimitsApi {
                 });
     }
 
-    private void requireStore(Counter counter) {
+    private void requireStore(CounterId counter) {
         if (!store.isAvailable(counter)) {
             throw new Rejection(HttpStatus.SERVICE_UNAVAILABLE, "Redis is unavailable.");
         }
@@ -122,7 +122,7 @@ final class LimitsApi {
     private Key key(KeyExpression expression, ServerRequest request) {
         Optional<String> id = request.queryParam("id");
         if (id.isPresent()) {
-            return Key.hidden(parsed(() -> Counter.fromHex(id.get())));
+            return Key.hidden(parsed(() -> CounterId.fromHex(id.get())));
         }
         List<String> parts = expression.names().stream()
                 .filter(name -> !name.equals("route"))

@@ -1,6 +1,6 @@
 package dev.sluice.app.admin;
 
-import dev.sluice.filters.config.Values;
+import dev.sluice.filters.config.ValueParsers;
 import dev.sluice.filters.token.TokenFailure;
 import dev.sluice.filters.token.TokenVerifier;
 import io.micrometer.core.instrument.FunctionCounter;
@@ -19,7 +19,7 @@ public class TokenConfiguration {
             for (TokenFailure cause : TokenFailure.values()) {
                 FunctionCounter.builder("sluice.tokens.failed", tokens, counted -> counted.failures(cause))
                         .description("Bearer tokens that were not believed")
-                        .tag("cause", Values.spelling(cause))
+                        .tag("cause", ValueParsers.spelling(cause))
                         .register(registry);
             }
         });

@@ -1,7 +1,7 @@
 package dev.sluice.app.config;
 
 import dev.sluice.filters.config.ConfigException;
-import dev.sluice.filters.config.Secrets;
+import dev.sluice.filters.config.SecretMasker;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -29,9 +29,9 @@ public record ConfigFile(Path path, List<String> overrides) {
 
     /** Why this file cannot be used, in words that hold none of its secrets. */
     public ConfigException explain(RuntimeException failure) {
-        String cause = Failures.describe(failure);
+        String cause = StartFailures.describe(failure);
         try {
-            return new ConfigException(List.of(new Secrets(read()).hideIn(cause)));
+            return new ConfigException(List.of(new SecretMasker(read()).hideIn(cause)));
         } catch (RuntimeException unreadable) {
             // Then no placeholder in it was resolved, and only a URL can hold a secret.
             return new ConfigException(List.of(cause.replaceAll("://\\S+@", "://***@")));

@@ -28,8 +28,8 @@ public class ForwardingConfiguration {
             List<HttpHeadersFilter> headersFilters,
             RouteTimeouts timeouts,
             Settings settings) {
-        Pools pools =
-                new Pools(new Dialer(stockClient, properties, server.getHttp2().isEnabled()), properties.getPool());
+        ConnectionPools pools =
+                new ConnectionPools(new UpstreamDialer(stockClient, properties, server.getHttp2().isEnabled()), properties.getPool());
         ProxyHeaders headers =
                 new ProxyHeaders(hopByHop.getHeaders(), forwarded, headersFilters, properties.isCompression());
         return new ForwardingFilter(pools, headers, timeouts, settings.maxReplayBytes());
@@ -37,7 +37,7 @@ public class ForwardingConfiguration {
 
     @Bean
     NettyServerCustomizer clientReadSizes() {
-        return server -> server.childOption(ChannelOption.RECVBUF_ALLOCATOR, ReadSizes.ofClients());
+        return server -> server.childOption(ChannelOption.RECVBUF_ALLOCATOR, ReadSizeAllocator.ofClients());
     }
 
     @Bean

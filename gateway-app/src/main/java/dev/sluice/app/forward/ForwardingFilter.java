@@ -6,10 +6,10 @@ import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.G
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.ORIGINAL_RESPONSE_CONTENT_TYPE_ATTR;
 
 import dev.sluice.filters.request.NettyResponses;
-import dev.sluice.filters.request.RequestState;
-import dev.sluice.filters.request.Sequel;
+import dev.sluice.filters.request.RequestContext;
+import dev.sluice.filters.request.MonoThen;
 import dev.sluice.filters.upstream.AttemptFilter;
-import dev.sluice.filters.upstream.Recording;
+import dev.sluice.filters.upstream.ReplayableBody;
 import dev.sluice.filters.upstream.RouteTimeouts;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
@@ -44,12 +44,12 @@ final class ForwardingFilter implements GlobalFilter, Ordered {
             HttpMethod.GET, HttpMethod.HEAD, HttpMethod.PUT, HttpMethod.DELETE, HttpMethod.OPTIONS, HttpMethod.TRACE);
     private static final Set<HttpMethod> EXPECTING_BODY = Set.of(HttpMethod.POST, HttpMethod.PUT, HttpMethod.PATCH);
 
-    private final Pools pools;
+    private final ConnectionPools pools;
     private final ProxyHeaders headers;
     private final RouteTimeouts timeouts;
     private final int maxReplayBytes;
 
-    ForwardingFilter(Pools pools, ProxyHeaders headers, RouteTimeouts timeouts, int maxReplayBytes) {
+    ForwardingFilter(ConnectionPools pools, ProxyHeaders headers, RouteTimeouts timeouts, int maxReplayBytes) {
         this.pools = pools;
         this.headers = headers;
         this.timeouts = timeouts;
@@ -68,11 +68,11 @@ final class ForwardingFilter implements GlobalFilter, Ordered {
             return chain.filter(exchange);
         }
         ServerWebExchangeUtils.setAlreadyRouted(exchange);
-        RequestState state = RequestState.of(exchange);
+        RequestContext state = RequestContext.of(exchange);
         UpstreamCall call = new UpstreamCall(request(exchange, url), pools, state.loop());
         // Whatever becomes of the exchange, the connection and any unsent body are let go.
         state.atEnd(call::abort);
-        return Sequel.of(Mono.create(call::start), error -> {
+        return MonoThen.of(Mono.create(call::start), error -> {
             if (error != null) {
                 return Mono.error(error);
             }
@@ -84,12 +84,12 @@ final class ForwardingFilter implements GlobalFilter, Ordered {
     private UpstreamRequest request(ServerWebExchange exchange, URI url) {
         Origin origin = Origin.of(url, AttemptFilter.isHandshake(exchange));
         HttpMethod method = HttpMethod.valueOf(exchange.getRequest().getMethod().name());
-        boolean hasBody = RequestState.of(exchange).hasBody(exchange.getRequest());
+        boolean hasBody = RequestContext.of(exchange).hasBody(exchange.getRequest());
         boolean idempotent = IDEMPOTENT.contains(method);
         HttpHeaders sent = headers.forRequest(exchange, origin, hasBody);
         HttpRequest head;
         Flux<DataBuffer> body = null;
-        Recording recording = hasBody && idempotent ? Recording.of(exchange, maxReplayBytes) : null;
+        ReplayableBody recording = hasBody && idempotent ? ReplayableBody.of(exchange, maxReplayBytes) : null;
         if (hasBody) {
             head = new DefaultHttpRequest(HttpVersion.HTTP_1_1, method, target(url), sent);
             body = recording != null
@@ -121,7 +121,7 @@ final class ForwardingFilter implements GlobalFilter, Ordered {
 
     private void adopt(UpstreamCall call, HttpResponse upstream, ServerWebExchange exchange) {
         ServerHttpResponse response = exchange.getResponse();
-        exchange.getAttributes().put(CLIENT_RESPONSE_CONN_ATTR, new Answer(call, response));
+        exchange.getAttributes().put(CLIENT_RESPONSE_CONN_ATTR, new PendingResponse(call, response));
         response.setRawStatusCode(upstream.status().code());
         headers.copyResponse(upstream.headers(), exchange, NettyResponses.headers(response));
         String contentType = upstream.headers().get(HttpHeaderNames.CONTENT_TYPE);

@@ -26,8 +26,8 @@ final class IdleConnections {
     private final boolean oldestFirst;
     private final long maxIdleNanos;
     private final long maxLifeNanos;
-    private final Deque<Wire> ready = new ArrayDeque<>();
-    private final Deque<Wire> resting = new ArrayDeque<>(0);
+    private final Deque<UpstreamConnection> ready = new ArrayDeque<>();
+    private final Deque<UpstreamConnection> resting = new ArrayDeque<>(0);
 
     IdleConnections(HttpClientProperties.Pool settings, SurplusHistory history) {
         this.history = history;
@@ -39,30 +39,30 @@ final class IdleConnections {
                 : settings.getMaxLifeTime().toNanos();
     }
 
-    void add(Wire wire) {
-        ready.addLast(wire);
+    void add(UpstreamConnection connection) {
+        ready.addLast(connection);
     }
 
     /** Null if a new connection is needed. In that case no more than the given number of idle ones stay open. */
     @Nullable
-    Wire take(int room) {
+    UpstreamConnection take(int room) {
         long now = System.nanoTime();
         while (!resting.isEmpty() && resting.getFirst().hasRested(now)) {
             ready.addFirst(resting.removeFirst());
         }
         while (!ready.isEmpty()) {
-            Wire wire = oldestFirst ? ready.removeFirst() : ready.removeLast();
-            if (closeIfUnusable(wire, now)) {
+            UpstreamConnection connection = oldestFirst ? ready.removeFirst() : ready.removeLast();
+            if (closeIfUnusable(connection, now)) {
                 continue;
             }
-            if ((!wire.bodyMayFollow() && !history.isSuspect(now)) || wire.hasRested(now)) {
-                return wire;
+            if ((!connection.bodyMayFollow() && !history.isSuspect(now)) || connection.hasRested(now)) {
+                return connection;
             }
-            resting.addLast(wire);
+            resting.addLast(connection);
         }
         // So that a stream of HEAD requests to a sound upstream does not open a connection each.
         if (resting.size() >= MAX_RESTING && history.isClean(now)) {
-            Wire longestResting = resting.removeFirst();
+            UpstreamConnection longestResting = resting.removeFirst();
             return closeIfUnusable(longestResting, now) ? null : longestResting;
         }
         while (resting.size() > Math.min(room, MAX_RESTING)) {
@@ -74,15 +74,15 @@ final class IdleConnections {
     /** Closes the connections that are past use. Returns whether none is left. */
     boolean evict() {
         long now = System.nanoTime();
-        ready.removeIf(wire -> closeIfUnusable(wire, now));
-        resting.removeIf(wire -> closeIfUnusable(wire, now));
+        ready.removeIf(connection -> closeIfUnusable(connection, now));
+        resting.removeIf(connection -> closeIfUnusable(connection, now));
         return ready.isEmpty() && resting.isEmpty();
     }
 
-    private boolean closeIfUnusable(Wire wire, long nowNanos) {
-        boolean unusable = !wire.isUsable(nowNanos, maxIdleNanos, maxLifeNanos);
+    private boolean closeIfUnusable(UpstreamConnection connection, long nowNanos) {
+        boolean unusable = !connection.isUsable(nowNanos, maxIdleNanos, maxLifeNanos);
         if (unusable) {
-            wire.close();
+            connection.close();
         }
         return unusable;
     }

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.PRESERVE_HOST_HEADER_ATTRIBUTE;
 
 import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import dev.sluice.filters.upstream.ForwardedHeaders;
 import dev.sluice.filters.upstream.LoopDetection;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
@@ -121,7 +121,7 @@ final class ProxyHeaders {
     @SuppressWarnings("ReferenceEquality") // Comparing their contents would cost as much as the copy.
     private static HttpHeaders received(ServerWebExchange exchange) {
         ServerHttpRequest request = exchange.getRequest();
-        return request.getHeaders() == RequestState.of(exchange).original().getHeaders()
+        return request.getHeaders() == RequestContext.of(exchange).original().getHeaders()
                         && ServerHttpRequestDecorator.<Object>getNativeRequest(request)
                                 instanceof HttpServerRequest server
                 ? server.requestHeaders()

@@ -3,7 +3,7 @@ package dev.sluice.app.forward;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.CLIENT_RESPONSE_CONN_ATTR;
 
 import dev.sluice.filters.request.NettyResponses;
-import dev.sluice.filters.request.Sequel;
+import dev.sluice.filters.request.MonoThen;
 import dev.sluice.filters.upstream.UpstreamException;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
@@ -41,11 +41,11 @@ final class ResponseWriter implements GlobalFilter, Ordered {
 
     @Override
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
-        return Sequel.of(chain.filter(exchange), error -> error == null ? write(exchange) : takeBack(exchange, error));
+        return MonoThen.of(chain.filter(exchange), error -> error == null ? write(exchange) : takeBack(exchange, error));
     }
 
     private Mono<Void> write(ServerWebExchange exchange) {
-        if (!(exchange.getAttribute(CLIENT_RESPONSE_CONN_ATTR) instanceof Answer answer)
+        if (!(exchange.getAttribute(CLIENT_RESPONSE_CONN_ATTR) instanceof PendingResponse answer)
                 || exchange.getResponse().isCommitted()) {
             return Mono.empty();
         }
@@ -55,7 +55,7 @@ final class ResponseWriter implements GlobalFilter, Ordered {
         }
         answer.removeWrongLength();
         NettyDataBufferFactory buffers = (NettyDataBufferFactory) response.bufferFactory();
-        Download download = answer.call().download();
+        ResponseBodyReader download = answer.call().download();
         // A filter may have moved the request to another thread, from which the download can only be streamed.
         ByteBuf whole = answer.call().loop().inEventLoop() ? download.takeWhole() : null;
         if (whole != null) {
@@ -71,19 +71,19 @@ final class ResponseWriter implements GlobalFilter, Ordered {
         return written.onErrorResume(error -> takeBack(exchange, error));
     }
 
-    private Flux<ByteBuf> stream(Download download, ServerHttpResponse response) {
+    private Flux<ByteBuf> stream(ResponseBodyReader download, ServerHttpResponse response) {
         HttpServerResponse server = NettyResponses.server(response);
         if (server == null) {
-            return download.stream(Download.Outlet.BOTTOMLESS);
+            return download.stream(ResponseBodyReader.Outlet.BOTTOMLESS);
         }
         Channel client = ((Connection) server).channel();
-        return download.stream(new ClientOutlet(client))
+        return download.stream(new ClientBackPressure(client))
                 .doOnComplete(() -> server.trailerHeaders(trailers -> trailers.add(download.trailers())));
     }
 
     /** So that the error's answer carries none of the upstream's headers. */
     private static Mono<Void> takeBack(ServerWebExchange exchange, Throwable error) {
-        if (exchange.getAttributes().remove(CLIENT_RESPONSE_CONN_ATTR) instanceof Answer answer) {
+        if (exchange.getAttributes().remove(CLIENT_RESPONSE_CONN_ATTR) instanceof PendingResponse answer) {
             answer.dispose();
         }
         return Mono.error(error);

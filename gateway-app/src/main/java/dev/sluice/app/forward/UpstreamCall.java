@@ -2,7 +2,7 @@ package dev.sluice.app.forward;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.filters.request.Loops;
+import dev.sluice.filters.request.EventLoops;
 import dev.sluice.filters.upstream.ReadTimeout;
 import dev.sluice.filters.upstream.UpstreamException;
 import io.netty.channel.Channel;
@@ -28,16 +28,16 @@ import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.MonoSink;
 
 /** One request to an upstream, and its response. Confined to its loop, except where a method moves there itself. */
-final class UpstreamCall implements Pool.Borrower, Relay.Listener {
+final class UpstreamCall implements ConnectionPool.Borrower, UpstreamResponseHandler.Listener {
     private final UpstreamRequest request;
-    private final Pools pools;
+    private final ConnectionPools pools;
     private final EventLoop loop;
-    private final Download download;
+    private final ResponseBodyReader download;
     private @Nullable MonoSink<Void> caller;
-    private @Nullable Pool pool;
-    private @Nullable Wire wire;
+    private @Nullable ConnectionPool pool;
+    private @Nullable UpstreamConnection connection;
     private @Nullable Channel channel;
-    private @Nullable Upload upload;
+    private @Nullable RequestBodyWriter upload;
     private @Nullable HttpResponse response;
     private @Nullable HttpHeaders trailers;
     private @Nullable ReadTimeout readTimeout;
@@ -46,18 +46,18 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
     private boolean resending;
     private boolean over;
 
-    UpstreamCall(UpstreamRequest request, Pools pools, EventLoop requestLoop) {
+    UpstreamCall(UpstreamRequest request, ConnectionPools pools, EventLoop requestLoop) {
         this.request = request;
         this.pools = pools;
         this.loop = pools.loopFor(request.origin(), requestLoop);
-        this.download = new Download(loop, this::fail);
+        this.download = new ResponseBodyReader(loop, this::fail);
     }
 
     /** Succeeds once the headers are in, together with as much of the body as came with them. */
     void start(MonoSink<Void> sink) {
         caller = sink;
         sink.onCancel(this::abort);
-        Loops.run(loop, () -> {
+        EventLoops.run(loop, () -> {
             if (!over) {
                 pool = pools.of(request.origin(), loop);
                 pool.borrow(this);
@@ -77,7 +77,7 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
         return requireNonNull(response);
     }
 
-    Download download() {
+    ResponseBodyReader download() {
         return download;
     }
 
@@ -87,11 +87,11 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
 
     /** After a 101, ends the call and leaves its connection to the caller. Null if that has closed meanwhile. */
     @Nullable
-    Wire takeConnection() {
-        Wire taken = wire;
+    UpstreamConnection takeConnection() {
+        UpstreamConnection taken = connection;
         if (taken != null) {
             over = true;
-            wire = null;
+            connection = null;
             requireNonNull(pool).vacate();
         }
         return taken;
@@ -99,7 +99,7 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
 
     /** Limits the silence in what is still to come of the response. */
     void limitSilence(Supplier<Duration> timeout) {
-        Loops.run(loop, () -> {
+        EventLoops.run(loop, () -> {
             if (!over) {
                 readTimeout = new ReadTimeout(timeout.get());
                 requireNonNull(channel).pipeline().addFirst(readTimeout);
@@ -108,7 +108,7 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
     }
 
     void abort() {
-        Loops.run(loop, () -> {
+        EventLoops.run(loop, () -> {
             finish(false);
             download.discard();
         });
@@ -125,8 +125,8 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
     }
 
     @Override
-    public void lent(Wire lent) {
-        wire = lent;
+    public void lent(UpstreamConnection lent) {
+        connection = lent;
         lent.attach(this);
     }
 
@@ -137,7 +137,7 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
 
     @Override
     public void connected(Channel opened) {
-        Wire used = wire;
+        UpstreamConnection used = connection;
         if (used == null) {
             return;
         }
@@ -148,7 +148,7 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
         }
         // The loop may already hold the news that this connection has closed, and this request may get only one try.
         loop.execute(() -> {
-            if (used.equals(wire)) {
+            if (used.equals(connection)) {
                 send(used, opened);
             }
         });
@@ -201,7 +201,7 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
 
     @Override
     public void broken(Throwable cause) {
-        Wire used = wire;
+        UpstreamConnection used = connection;
         if (trailers != null) {
             caughtUp();
         } else if (used != null && used.isReused() && !heardAnything && (!sent || request.isRepeatable())) {
@@ -215,9 +215,9 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
         }
     }
 
-    private void send(Wire used, Channel opened) {
+    private void send(UpstreamConnection used, Channel opened) {
         if (!used.isIntact()) {
-            broken(Relay.closedEarly());
+            broken(UpstreamResponseHandler.closedEarly());
             return;
         }
         sent = true;
@@ -227,8 +227,8 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
             opened.writeAndFlush(request.head()).addListener(this::checkHeadWritten);
             return;
         }
-        upload = new Upload(opened, HttpUtil.getContentLength(request.head(), -1L), this::fail);
-        Upload started = upload;
+        upload = new RequestBodyWriter(opened, HttpUtil.getContentLength(request.head(), -1L), this::fail);
+        RequestBodyWriter started = upload;
         opened.write(request.head()).addListener(this::checkHeadWritten);
         started.start(request.body());
         if (!used.isReused()) {
@@ -247,8 +247,8 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
             }
         } else if (head.status().codeClass() != HttpStatusClass.INFORMATIONAL) {
             response = head;
-            if (!requireNonNull(wire).isReused()) {
-                wire.noteKeepAlive(head.headers());
+            if (!requireNonNull(connection).isReused()) {
+                connection.noteKeepAlive(head.headers());
             }
             if (request.decompress()) {
                 download.decompressWith(Decompression.start(head));
@@ -263,8 +263,8 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
             fail(invalid);
             return;
         }
-        if (wire != null && !heardAnything && !(cause instanceof PrematureChannelClosureException)) {
-            wire.noteGarbage();
+        if (connection != null && !heardAnything && !(cause instanceof PrematureChannelClosureException)) {
+            connection.noteGarbage();
         }
         broken(invalid);
     }
@@ -294,7 +294,7 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
             return;
         }
         over = true;
-        Wire used = wire;
+        UpstreamConnection used = connection;
         leaveConnection();
         request.closeRecording();
         if (used != null) {
@@ -305,7 +305,7 @@ final class UpstreamCall implements Pool.Borrower, Relay.Listener {
     }
 
     private void leaveConnection() {
-        wire = null;
+        connection = null;
         if (upload != null) {
             upload.stop();
         }

@@ -1,6 +1,6 @@
 package dev.sluice.app.forward;
 
-import dev.sluice.filters.upstream.Recording;
+import dev.sluice.filters.upstream.ReplayableBody;
 import io.netty.handler.codec.http.HttpRequest;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.io.buffer.DataBuffer;
@@ -17,7 +17,7 @@ record UpstreamRequest(
         Origin origin,
         HttpRequest head,
         @Nullable Flux<DataBuffer> body,
-        @Nullable Recording recording,
+        @Nullable ReplayableBody recording,
         boolean idempotent,
         boolean decompress,
         int connectTimeoutMillis) {

@@ -2,7 +2,7 @@ package dev.sluice.app.forward;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.filters.request.Loops;
+import dev.sluice.filters.request.EventLoops;
 import dev.sluice.filters.request.NettyResponses;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
@@ -32,7 +32,7 @@ final class WebSocketTunnel {
                 .set(HttpHeaderNames.UPGRADE, HttpHeaderValues.WEBSOCKET);
         return response.setComplete()
                 .then(Mono.defer(() -> server.sendHeaders().then()))
-                .then(Mono.create(sink -> Loops.run(client.eventLoop(), () -> {
+                .then(Mono.create(sink -> EventLoops.run(client.eventLoop(), () -> {
                     client.closeFuture().addListener(closed -> sink.success());
                     join(client, call, stallTimeout);
                 })));
@@ -40,7 +40,7 @@ final class WebSocketTunnel {
 
     private static void join(Channel client, UpstreamCall call, Duration stallTimeout) {
         ChannelHandlerContext codec = client.pipeline().context(HttpServerCodec.class);
-        Wire upstream = client.isActive() && codec != null ? call.takeConnection() : null;
+        UpstreamConnection upstream = client.isActive() && codec != null ? call.takeConnection() : null;
         if (upstream == null) {
             client.close();
             return;

@@ -16,10 +16,10 @@ import ch.qos.logback.core.spi.ContextAware;
 import ch.qos.logback.core.spi.LifeCycle;
 import ch.qos.logback.core.util.FileSize;
 import dev.sluice.filters.config.ConfigException;
-import dev.sluice.filters.config.Values;
+import dev.sluice.filters.config.ValueParsers;
 import dev.sluice.filters.request.MemoryBudget;
-import dev.sluice.filters.request.RequestState;
-import dev.sluice.filters.request.Trail;
+import dev.sluice.filters.request.RequestContext;
+import dev.sluice.filters.request.RequestLogEntry;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.netty.util.NetUtil;
 import java.net.URI;
@@ -61,8 +61,8 @@ final class AccessLog {
         lines.addAppender(BoundedAppender.before(output, "access", QUEUE_BYTES, registry));
     }
 
-    void write(RequestState state, int status, long nanos) {
-        Trail trail = state.trail();
+    void write(RequestContext state, int status, long nanos) {
+        RequestLogEntry logEntry = state.logEntry();
         URI uri = state.original().getURI();
         Map<String, @Nullable Object> line = new LinkedHashMap<>();
         line.put(
@@ -74,13 +74,13 @@ final class AccessLog {
         line.put("path", LoggedPaths.of(uri));
         line.put("status", status);
         line.put("ms", NANOSECONDS.toMicros(nanos) / 1000.0);
-        line.put("route", trail.routeId());
-        line.put("outcome", trail.routeId() == null ? null : Values.spelling(trail.outcome()));
-        line.put("refusedBy", trail.refusedBy());
-        line.put("waitMs", trail.waitMicros() / 1000.0);
+        line.put("route", logEntry.routeId());
+        line.put("outcome", logEntry.routeId() == null ? null : ValueParsers.spelling(logEntry.outcome()));
+        line.put("refusedBy", logEntry.refusedBy());
+        line.put("waitMs", logEntry.waitMicros() / 1000.0);
         line.put(
                 "keys",
-                trail.keys().entrySet().stream()
+                logEntry.keys().entrySet().stream()
                         .collect(Collectors.toMap(
                                 key -> String.join("+", key.getKey()),
                                 key -> key.getValue().toHex())));

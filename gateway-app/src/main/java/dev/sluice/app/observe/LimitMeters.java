@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
 import dev.sluice.app.routing.Catalog;
-import dev.sluice.filters.config.Values;
+import dev.sluice.filters.config.ValueParsers;
 import dev.sluice.filters.key.Key;
 import dev.sluice.filters.key.KeyExpression;
-import dev.sluice.filters.limit.LimitWatcher;
+import dev.sluice.filters.limit.LimitListener;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Meter;
@@ -30,7 +30,7 @@ import org.springframework.cloud.gateway.route.Route;
 import org.springframework.util.function.SingletonSupplier;
 
 /** Counts each limit's decisions, waits and slots. A limit's series appear with its first request and outlive reloads. */
-final class LimitMeters implements LimitWatcher.Source {
+final class LimitMeters implements LimitListener.Source {
     private static final Duration[] WAIT_BUCKETS = LongStream.of(10, 100, 500, 1000, 5000, 30_000)
             .mapToObj(Duration::ofMillis)
             .toArray(Duration[]::new);
@@ -47,10 +47,10 @@ final class LimitMeters implements LimitWatcher.Source {
     }
 
     @Override
-    public LimitWatcher watch(String routeId, String limitName, KeyExpression expression) {
+    public LimitListener watch(String routeId, String limitName, KeyExpression expression) {
         Id id = new Id(routeId, limitName);
         Supplier<Series> own = SingletonSupplier.of(() -> series.computeIfAbsent(id, Series::new));
-        return new LimitWatcher() {
+        return new LimitListener() {
             @Override
             public void decided(Key key, Result result, long waitMicros) {
                 own.get().count(result, waitMicros);
@@ -81,19 +81,19 @@ final class LimitMeters implements LimitWatcher.Source {
 
     private final class Series {
         final Queue<Meter> registered = new ConcurrentLinkedQueue<>();
-        final Map<LimitWatcher.Result, Counter> decisions = new EnumMap<>(LimitWatcher.Result.class);
+        final Map<LimitListener.Result, Counter> decisions = new EnumMap<>(LimitListener.Result.class);
         final Supplier<Timer> waits;
         final Supplier<LongAdder> slots;
 
         Series(Id id) {
             Tags tags = Tags.of("route", id.route(), "limit", id.limit());
-            for (LimitWatcher.Result result : LimitWatcher.Result.values()) {
+            for (LimitListener.Result result : LimitListener.Result.values()) {
                 decisions.put(
                         result,
                         noted(Counter.builder("sluice.decisions")
                                 .description("Decisions of limits")
                                 .tags(tags)
-                                .tag("outcome", Values.spelling(result))
+                                .tag("outcome", ValueParsers.spelling(result))
                                 .register(registry)));
             }
             waits = SingletonSupplier.of(() -> noted(Timer.builder("sluice.wait")
@@ -111,9 +111,9 @@ final class LimitMeters implements LimitWatcher.Source {
             });
         }
 
-        void count(LimitWatcher.Result result, long waitMicros) {
+        void count(LimitListener.Result result, long waitMicros) {
             requireNonNull(decisions.get(result)).increment();
-            if (result == LimitWatcher.Result.QUEUED) {
+            if (result == LimitListener.Result.QUEUED) {
                 waits.get().record(waitMicros, MICROSECONDS);
             }
         }

@@ -2,7 +2,7 @@ package dev.sluice.app.observe;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.sluice.app.config.Features;
+import dev.sluice.app.config.AutoConfigurationFilter;
 import dev.sluice.app.routing.Catalog;
 import dev.sluice.app.routing.RoutesChanged;
 import dev.sluice.filters.autoconfigure.LimitStore;
@@ -133,21 +133,21 @@ public class ObservingConfiguration {
     }
 
     @Configuration(proxyBeanMethods = false)
-    @ConditionalOnProperty(Features.OTLP_ENDPOINT)
+    @ConditionalOnProperty(AutoConfigurationFilter.OTLP_ENDPOINT)
     static class Tracing {
         @Bean
         WebFilter serverSpanNotes() {
-            return Spans.serverSpanNotes();
+            return TracingSpans.serverSpanNotes();
         }
 
         @Bean
         ObservationFilter hiddenTickets() {
-            return Spans::hideTicket;
+            return TracingSpans::hideTicket;
         }
 
         @Bean
         GlobalFilter upstreamSpans(ObservationRegistry registry) {
-            return new Spans.UpstreamSpans(registry);
+            return new TracingSpans.UpstreamSpans(registry);
         }
     }
 }

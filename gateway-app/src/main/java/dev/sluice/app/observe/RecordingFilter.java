@@ -2,7 +2,7 @@ package dev.sluice.app.observe;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import org.jspecify.annotations.Nullable;
 import org.springframework.context.ApplicationContext;
 import org.springframework.core.Ordered;
@@ -35,21 +35,21 @@ final class RecordingFilter implements WebFilter, Ordered {
     @Override
     public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
         if (exchange.getApplicationContext() == gateway) {
-            RequestState state = RequestState.of(exchange);
+            RequestContext state = RequestContext.of(exchange);
             long startNanos = System.nanoTime();
             state.atEnd(() -> record(state, exchange.getResponse(), System.nanoTime() - startNanos));
         }
         return chain.filter(exchange);
     }
 
-    private void record(RequestState state, ServerHttpResponse response, long nanos) {
+    private void record(RequestContext state, ServerHttpResponse response, long nanos) {
         HttpServerResponse sent = ServerHttpResponseDecorator.getNativeResponse(response);
         boolean answered =
                 response.isCommitted() || ((Connection) sent).channel().isActive();
         int status = answered ? requireNonNull(response.getStatusCode()).value() : 0;
-        String routeId = state.trail().routeId();
+        String routeId = state.logEntry().routeId();
         if (routeId != null) {
-            meters.record(routeId, state.trail().outcome(), status, nanos);
+            meters.record(routeId, state.logEntry().outcome(), status, nanos);
         }
         if (accessLog != null) {
             accessLog.write(state, status, nanos);

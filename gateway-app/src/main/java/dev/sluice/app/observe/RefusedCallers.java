@@ -2,7 +2,7 @@ package dev.sluice.app.observe;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.filters.key.Key;
 import dev.sluice.filters.key.KeyExpression;
 import java.time.Duration;
@@ -18,7 +18,7 @@ public final class RefusedCallers {
     /** {@code id} names the key to the admin API without showing it. */
     public record Caller(String route, String limit, String key, String id, long refused) {}
 
-    private record Who(String route, String limit, Counter key) {}
+    private record Who(String route, String limit, CounterId key) {}
 
     private record Tally(String shown, LongAdder count) {}
 

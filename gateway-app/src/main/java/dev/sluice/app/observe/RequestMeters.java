@@ -2,8 +2,8 @@ package dev.sluice.app.observe;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.sluice.filters.config.Values;
-import dev.sluice.filters.request.Trail;
+import dev.sluice.filters.config.ValueParsers;
+import dev.sluice.filters.request.RequestLogEntry;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import java.util.Comparator;
@@ -19,7 +19,7 @@ import java.util.stream.Stream;
 /** Counts and times each route's requests. A series appears with its first request. */
 public final class RequestMeters {
     private static final List<String> STATUS_CLASSES = List.of("aborted", "1xx", "2xx", "3xx", "4xx", "5xx");
-    private static final List<Trail.Outcome> OUTCOMES = List.of(Trail.Outcome.values());
+    private static final List<RequestLogEntry.Outcome> OUTCOMES = List.of(RequestLogEntry.Outcome.values());
 
     /** Counts since the start; {@code failed} are those with a 5xx that no limit refused. */
     public record Totals(String route, long admitted, long queued, long refused, long failed) {}
@@ -47,7 +47,7 @@ public final class RequestMeters {
     }
 
     /** A status of 0 means that the client left before any response. */
-    void record(String routeId, Trail.Outcome outcome, int status, long nanos) {
+    void record(String routeId, RequestLogEntry.Outcome outcome, int status, long nanos) {
         AtomicReferenceArray<Timer> timers = routes.computeIfAbsent(
                 routeId, id -> new AtomicReferenceArray<>(OUTCOMES.size() * STATUS_CLASSES.size()));
         int statusClass = Math.min(status / 100, STATUS_CLASSES.size() - 1);
@@ -60,7 +60,7 @@ public final class RequestMeters {
                             "route",
                             routeId,
                             "outcome",
-                            Values.spelling(outcome),
+                            ValueParsers.spelling(outcome),
                             "status",
                             STATUS_CLASSES.get(statusClass))
                     .register(registry);

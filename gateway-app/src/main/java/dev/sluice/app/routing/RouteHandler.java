@@ -7,7 +7,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.LoadingCache;
 import dev.sluice.filters.limit.LimitFilter;
 import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.Sequel;
+import dev.sluice.filters.request.MonoThen;
 import dev.sluice.filters.route.ConfiguredRoutes;
 import java.util.List;
 import org.springframework.cloud.gateway.event.RefreshRoutesEvent;
@@ -60,7 +60,7 @@ final class RouteHandler extends FilteringWebHandler {
             boolean atOnce = filter instanceof LimitFilter
                     || (filter instanceof DecoratingProxy global && Links.subscribesAtOnce(global.getDecoratedClass()));
             GatewayFilterChain rest = atOnce ? next : exchange -> Mono.defer(() -> next.filter(exchange));
-            chain = exchange -> Sequel.now(() -> filter.filter(exchange, rest));
+            chain = exchange -> MonoThen.now(() -> filter.filter(exchange, rest));
         }
         return chain;
     }

@@ -3,7 +3,7 @@ package dev.sluice.app.routing;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
 
 import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import dev.sluice.filters.route.RouteCors;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -88,7 +88,7 @@ public final class RouteMapping extends RoutePredicateHandlerMapping {
 
     private WebHandler choose(Route route, ServerWebExchange exchange) {
         exchange.getAttributes().put(GATEWAY_ROUTE_ATTR, route);
-        RequestState.of(exchange).trail().noteRoute(route.getId());
+        RequestContext.of(exchange).logEntry().noteRoute(route.getId());
         return handler;
     }
 

@@ -68,13 +68,13 @@ public class RoutingConfiguration {
     }
 
     @Bean
-    Balancer balancer(LoadBalancerClientFactory clients, GatewayLoadBalancerProperties properties) {
-        return new Balancer(clients, properties);
+    LoadBalancerFilter balancer(LoadBalancerClientFactory clients, GatewayLoadBalancerProperties properties) {
+        return new LoadBalancerFilter(clients, properties);
     }
 
     /** Before readiness, so that no first request waits for its service's instances to be found. */
     @Bean
-    ApplicationRunner balancerWarmUp(Balancer balancer, ConfiguredRoutes routes) {
+    ApplicationRunner balancerWarmUp(LoadBalancerFilter balancer, ConfiguredRoutes routes) {
         return arguments -> balancer.prepare(routes.configured());
     }
 }

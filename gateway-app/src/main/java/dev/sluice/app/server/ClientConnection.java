@@ -6,7 +6,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.sluice.filters.config.ConnectionSettings;
 import dev.sluice.filters.request.Client;
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelDuplexHandler;
 import io.netty.channel.ChannelHandlerContext;
@@ -39,7 +39,7 @@ final class ClientConnection extends ChannelDuplexHandler implements ConnectionL
     private final AtomicInteger requests = new AtomicInteger();
     private volatile long sinceNanos = System.nanoTime();
     private volatile long wroteNanos = sinceNanos;
-    private volatile @Nullable StalledUpload upload;
+    private volatile @Nullable UploadStallTimeout upload;
     private ClientShares.@Nullable Share share;
     private long lastUnsentBytes;
     private int headBytes;
@@ -82,7 +82,7 @@ final class ClientConnection extends ChannelDuplexHandler implements ConnectionL
     }
 
     /** Suspends the deadlines for headers and idleness until the request ends. */
-    void serve(RequestState request, @Nullable StalledUpload body) {
+    void serve(RequestContext request, @Nullable UploadStallTimeout body) {
         requests.incrementAndGet();
         upload = body;
         request.atEnd(this::requestEnded);
@@ -97,7 +97,7 @@ final class ClientConnection extends ChannelDuplexHandler implements ConnectionL
     }
 
     void markMalformed() {
-        StalledUpload body = upload;
+        UploadStallTimeout body = upload;
         if (body != null) {
             body.markMalformed();
         }
@@ -123,7 +123,7 @@ final class ClientConnection extends ChannelDuplexHandler implements ConnectionL
         if (requests.get() == 0 && !unread) {
             return now - sinceNanos;
         }
-        StalledUpload body = upload;
+        UploadStallTimeout body = upload;
         long stalled = Math.max(unread ? now - wroteNanos : 0, body == null ? 0 : body.waitedNanos(now));
         return (stalled - ROUND_TRIP_NANOS) / REQUEST_PATIENCE;
     }

@@ -3,8 +3,8 @@ package dev.sluice.app.server;
 import static java.util.Objects.requireNonNull;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
 
-import dev.sluice.filters.reply.Problem;
-import dev.sluice.filters.request.LogGate;
+import dev.sluice.filters.reply.ProblemDetails;
+import dev.sluice.filters.request.LogThrottle;
 import dev.sluice.filters.upstream.UpstreamException;
 import io.netty.channel.Channel;
 import java.time.Duration;
@@ -28,7 +28,7 @@ import reactor.netty.http.server.HttpServerResponse;
 final class ProblemHandler implements ErrorWebExceptionHandler, Ordered {
     private static final Logger LOG = LoggerFactory.getLogger(ProblemHandler.class);
 
-    private final LogGate failingRoutes = new LogGate(Duration.ofSeconds(10));
+    private final LogThrottle failingRoutes = new LogThrottle(Duration.ofSeconds(10));
 
     @Override
     public int getOrder() {
@@ -47,7 +47,7 @@ final class ProblemHandler implements ErrorWebExceptionHandler, Ordered {
             client.close();
             return Mono.empty();
         }
-        Problem problem = problem(error);
+        ProblemDetails problem = problem(error);
         if (error instanceof ErrorResponse described) {
             exchange.getResponse().getHeaders().putAll(described.getHeaders());
         }
@@ -57,18 +57,18 @@ final class ProblemHandler implements ErrorWebExceptionHandler, Ordered {
         return problem.write(exchange.getResponse());
     }
 
-    private static Problem problem(Throwable error) {
+    private static ProblemDetails problem(Throwable error) {
         if (error instanceof ResponseStatusException known) {
-            return Problem.of(known.getStatusCode(), known.getReason());
+            return ProblemDetails.of(known.getStatusCode(), known.getReason());
         }
         if (error instanceof HttpStatusCodeException thrown) {
-            return Problem.of(thrown.getStatusCode(), null);
+            return ProblemDetails.of(thrown.getStatusCode(), null);
         }
         if (error instanceof DataBufferLimitException) {
-            return Problem.of(HttpStatus.CONTENT_TOO_LARGE, error.getMessage());
+            return ProblemDetails.of(HttpStatus.CONTENT_TOO_LARGE, error.getMessage());
         }
         LOG.error("A request failed inside the gateway", error);
-        return Problem.of(HttpStatus.INTERNAL_SERVER_ERROR, null);
+        return ProblemDetails.of(HttpStatus.INTERNAL_SERVER_ERROR, null);
     }
 
     private void logUpstream(ServerWebExchange exchange, Throwable error) {

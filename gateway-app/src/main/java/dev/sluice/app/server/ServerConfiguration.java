@@ -1,6 +1,6 @@
 package dev.sluice.app.server;
 
-import dev.sluice.app.decide.Decisions;
+import dev.sluice.app.decide.DecisionMode;
 import dev.sluice.app.routing.RouteMapping;
 import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.request.EdgeFilter;
@@ -42,8 +42,8 @@ public class ServerConfiguration {
     private static final int STREAMS_PER_CONNECTION = 250;
 
     @Bean
-    ClientBounds clientBounds(Settings settings) {
-        return new ClientBounds(settings.connections());
+    ClientLimitsCustomizer clientBounds(Settings settings) {
+        return new ClientLimitsCustomizer(settings.connections());
     }
 
     @Bean
@@ -55,7 +55,7 @@ public class ServerConfiguration {
     @Bean
     WebServerFactoryCustomizer<NettyReactiveWebServerFactory> gatewayPort(
             ConnectionLimit limit, ServerProperties properties) {
-        return factory -> factory.addServerCustomizers(server -> server.childAttr(ClientBounds.GATEWAY_LIMIT, limit)
+        return factory -> factory.addServerCustomizers(server -> server.childAttr(ClientLimitsCustomizer.GATEWAY_LIMIT, limit)
                 .http2Settings(http2 -> http2.maxConcurrentStreams(STREAMS_PER_CONNECTION)
                         .maxHeaderListSize(
                                 properties.getMaxHttpRequestHeaderSize().toBytes())));
@@ -72,9 +72,9 @@ public class ServerConfiguration {
             WebFluxProperties webFlux,
             Settings settings,
             ApplicationContext context) {
-        Front front = new Front(
+        GatewayHttpHandler front = new GatewayHttpHandler(
                 filters,
-                settings.decide() == null ? routes::dispatch : Decisions.around(routes::dispatch),
+                settings.decide() == null ? routes::dispatch : DecisionMode.around(routes::dispatch),
                 problems,
                 observations.getIfAvailable() != null);
         observations.ifAvailable(front::setObservationRegistry);
@@ -87,18 +87,18 @@ public class ServerConfiguration {
 
     @Bean
     @Nullable
-    Decisions decisions(Settings settings) {
-        return settings.decide() == null ? null : new Decisions();
+    DecisionMode decisions(Settings settings) {
+        return settings.decide() == null ? null : new DecisionMode();
     }
 
     @Bean
-    Drain drain(ApplicationContext context, Settings settings) {
-        return new Drain(context, settings.drainDelay());
+    ShutdownDrain drain(ApplicationContext context, Settings settings) {
+        return new ShutdownDrain(context, settings.drainDelay());
     }
 
     @Bean
-    ClientFilter clientFilter(Settings settings, Drain drain) {
-        return new ClientFilter(settings.connections().stalledBody(), drain);
+    ClientLimitsFilter clientFilter(Settings settings, ShutdownDrain drain) {
+        return new ClientLimitsFilter(settings.connections().stalledBody(), drain);
     }
 
     @Bean
@@ -112,14 +112,14 @@ public class ServerConfiguration {
             RouteBuilder builder,
             FilteringWebHandler handler,
             EdgeFilter edge,
-            ClientFilter clients,
+            ClientLimitsFilter clients,
             ServerCodecConfigurer codecs,
             Settings settings,
             HttpClientProperties upstreams,
             ApplicationEventPublisher events) {
         return arguments -> {
-            new Rehearsal(builder, handler, List.of(edge, clients), codecs)
-                    .run(RehearsalRoutes.of(settings, upstreams));
+            new StartupWarmUp(builder, handler, List.of(edge, clients), codecs)
+                    .run(WarmUpRoutes.of(settings, upstreams));
             // So that the meters of the rehearsal's routes are dropped.
             events.publishEvent(new RefreshRoutesEvent(this));
         };

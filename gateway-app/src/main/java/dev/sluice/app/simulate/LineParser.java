@@ -1,7 +1,7 @@
 package dev.sluice.app.simulate;
 
 import dev.sluice.app.simulate.LogLine.Unusable;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import java.time.DateTimeException;
 import java.time.Instant;
 import java.time.OffsetDateTime;
@@ -80,9 +80,9 @@ final class LineParser {
     private static LogLine parseJson(long number, String line) throws Unusable {
         try {
             JsonNode json = JsonMapper.shared().readTree(line);
-            Map<String, Counter> keys = new HashMap<>(4);
+            Map<String, CounterId> keys = new HashMap<>(4);
             json.path("keys")
-                    .forEachEntry((expression, hash) -> keys.put(expression, Counter.fromHex(hash.asString())));
+                    .forEachEntry((expression, hash) -> keys.put(expression, CounterId.fromHex(hash.asString())));
             return new LogLine(
                     number,
                     ChronoUnit.MICROS.between(

@@ -1,6 +1,6 @@
 package dev.sluice.app.simulate;
 
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -19,7 +19,7 @@ record LogLine(
         String method,
         String target,
         Map<String, String> headers,
-        @Nullable Map<String, Counter> keys) {
+        @Nullable Map<String, CounterId> keys) {
     /** A line that holds no request. The message is one of a few fixed reasons. */
     static final class Unusable extends Exception {
         Unusable(String reason) {

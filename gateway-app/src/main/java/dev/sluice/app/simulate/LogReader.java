@@ -33,7 +33,7 @@ public final class LogReader {
 
     private final Path file;
     private final PrintStream progress;
-    private final Map<String, Report.Skipped> skipped = new TreeMap<>();
+    private final Map<String, SimulationReport.Skipped> skipped = new TreeMap<>();
     private long lines;
 
     public LogReader(Path file, PrintStream progress) {
@@ -71,7 +71,7 @@ public final class LogReader {
             replay.accept(pending.remove());
         }
         if (lines > 0
-                && skipped.values().stream().mapToLong(Report.Skipped::lines).sum() >= lines) {
+                && skipped.values().stream().mapToLong(SimulationReport.Skipped::lines).sum() >= lines) {
             throw new ConfigException(
                     List.of(
                             file
@@ -82,15 +82,15 @@ public final class LogReader {
     void skip(long line, String reason) {
         skipped.merge(
                 reason,
-                new Report.Skipped(reason, 1, line),
-                (earlier, one) -> new Report.Skipped(reason, earlier.lines() + 1, Math.min(earlier.firstLine(), line)));
+                new SimulationReport.Skipped(reason, 1, line),
+                (earlier, one) -> new SimulationReport.Skipped(reason, earlier.lines() + 1, Math.min(earlier.firstLine(), line)));
     }
 
     long lines() {
         return lines;
     }
 
-    List<Report.Skipped> skipped() {
+    List<SimulationReport.Skipped> skipped() {
         return List.copyOf(skipped.values());
     }
 

@@ -8,7 +8,7 @@ import dev.sluice.filters.request.ClientFinder;
 import dev.sluice.filters.request.DetachedRequest;
 import dev.sluice.filters.request.Rejection;
 import dev.sluice.filters.request.RequestPaths;
-import dev.sluice.filters.request.RequestState;
+import dev.sluice.filters.request.RequestContext;
 import io.netty.channel.DefaultEventLoop;
 import io.netty.channel.EventLoop;
 import java.lang.reflect.Proxy;
@@ -55,7 +55,7 @@ final class LoggedExchanges {
     }
 
     static boolean namesItsClient(ServerWebExchange exchange) {
-        return RequestState.of(exchange).client().address().equals(UNKNOWN);
+        return RequestContext.of(exchange).client().address().equals(UNKNOWN);
     }
 
     private static URI uri(LogLine line) throws LogLine.Unusable {

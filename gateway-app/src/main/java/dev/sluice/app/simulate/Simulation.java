@@ -7,13 +7,13 @@ import dev.sluice.app.routing.Catalog;
 import dev.sluice.app.routing.RouteIndex;
 import dev.sluice.core.memory.MemoryStore;
 import dev.sluice.core.store.Charge;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.Decision;
 import dev.sluice.core.store.Verdict;
 import dev.sluice.filters.limit.Limit;
 import dev.sluice.filters.limit.LimitFilter;
 import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.spelling.LookAlikes;
+import dev.sluice.filters.spelling.LookAlikeRoutes;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -34,16 +34,16 @@ public final class Simulation {
     private static final Pattern NOT_IN_A_LOG = Pattern.compile(
             "(After|Before|Between|Cookie|Header|Host|Query|ReadBody|Version|Weight)(RoutePredicateFactory\\$)?Config");
 
-    private record RouteTrial(Route route, List<LimitTrial> limits, Tally tally) {}
+    private record RouteTrial(Route route, List<LimitSimulation> limits, RequestCounts tally) {}
 
-    private record Asked(LimitTrial trial, Limit.Demand demand) {
+    private record Asked(LimitSimulation trial, Limit.Demand demand) {
         boolean sharesLimit(Limit.Demand other) {
             return demand.limit().identity().equals(other.limit().identity());
         }
     }
 
     private final RouteIndex index;
-    private final LookAlikes lookAlikes;
+    private final LookAlikeRoutes lookAlikes;
     private final Map<String, RouteTrial> routes = new LinkedHashMap<>();
     private final LoggedExchanges exchanges;
     private final MemoryStore store = new MemoryStore(() -> this.nowMicros, Integer.MAX_VALUE);
@@ -55,21 +55,21 @@ public final class Simulation {
     public Simulation(List<Route> all, int ipv6Prefix) {
         this.exchanges = new LoggedExchanges(ipv6Prefix);
         this.index = new RouteIndex(all, "");
-        this.lookAlikes = new LookAlikes(all, "");
-        Map<Counter, Callers> callers = new HashMap<>();
+        this.lookAlikes = new LookAlikeRoutes(all, "");
+        Map<CounterId, CallerStatistics> callers = new HashMap<>();
         for (Route route : all) {
             List<Limit> counting = LimitFilter.limitsOf(route).toList();
-            List<LimitTrial> limits = Catalog.limitsOf(route)
-                    .map(limit -> new LimitTrial(
+            List<LimitSimulation> limits = Catalog.limitsOf(route)
+                    .map(limit -> new LimitSimulation(
                             limit,
                             !counting.contains(limit),
-                            callers.computeIfAbsent(limit.identity(), first -> new Callers())))
+                            callers.computeIfAbsent(limit.identity(), first -> new CallerStatistics())))
                     .toList();
-            routes.put(route.getId(), new RouteTrial(route, limits, new Tally()));
+            routes.put(route.getId(), new RouteTrial(route, limits, new RequestCounts()));
         }
     }
 
-    public Report replay(LogReader log) throws IOException {
+    public SimulationReport replay(LogReader log) throws IOException {
         log.forEach(line -> {
             try {
                 replay(line);
@@ -77,15 +77,15 @@ public final class Simulation {
                 log.skip(line.number(), String.valueOf(e.getMessage()));
             }
         });
-        List<Report.RouteResult> results =
+        List<SimulationReport.RouteResult> results =
                 routes.values().stream().map(Simulation::result).toList();
-        ToLongFunction<ToLongFunction<Report.RouteResult>> total =
+        ToLongFunction<ToLongFunction<SimulationReport.RouteResult>> total =
                 count -> results.stream().mapToLong(count).sum();
-        return new Report(
+        return new SimulationReport(
                 log.lines(),
-                total.applyAsLong(Report.RouteResult::admitted),
-                total.applyAsLong(Report.RouteResult::delayed),
-                total.applyAsLong(Report.RouteResult::refused),
+                total.applyAsLong(SimulationReport.RouteResult::admitted),
+                total.applyAsLong(SimulationReport.RouteResult::delayed),
+                total.applyAsLong(SimulationReport.RouteResult::refused),
                 unrouted,
                 late,
                 log.skipped(),
@@ -106,7 +106,7 @@ public final class Simulation {
         RouteTrial trial = requireNonNull(routes.get(route.getId()));
         List<Asked> asked = new ArrayList<>(trial.limits().size());
         boolean hasKeys = ask(trial, line, exchange, asked);
-        for (LookAlikes.Match match : lookAlikes.find(exchange, route.getId())) {
+        for (LookAlikeRoutes.Match match : lookAlikes.find(exchange, route.getId())) {
             exchange.getAttributes().put(URI_TEMPLATE_VARIABLES_ATTRIBUTE, match.variables());
             hasKeys = hasKeys && ask(requireNonNull(routes.get(match.route().getId())), line, exchange, asked);
         }
@@ -119,7 +119,7 @@ public final class Simulation {
 
     /** Adds the request's demands under a route's limits. Returns false if a key is missing or ambiguous. */
     private boolean ask(RouteTrial trial, LogLine line, ServerWebExchange exchange, List<Asked> asked) {
-        for (LimitTrial limit : trial.limits()) {
+        for (LimitSimulation limit : trial.limits()) {
             try {
                 Limit.Demand demand = limit.demand(line, exchange);
                 if (demand != null && asked.stream().noneMatch(earlier -> earlier.sharesLimit(demand))) {
@@ -134,7 +134,7 @@ public final class Simulation {
         return true;
     }
 
-    private void decide(List<Asked> asked, Tally tally) {
+    private void decide(List<Asked> asked, RequestCounts tally) {
         for (Iterator<Asked> all = asked.iterator(); all.hasNext(); ) {
             Asked each = all.next();
             Charge charge = each.demand().claim().charge();
@@ -162,7 +162,7 @@ public final class Simulation {
         }
     }
 
-    private static Report.RouteResult result(RouteTrial trial) {
+    private static SimulationReport.RouteResult result(RouteTrial trial) {
         Set<String> notes = new TreeSet<>();
         trial.route().getPredicate().accept(predicate -> {
             Matcher kind = NOT_IN_A_LOG.matcher(
@@ -174,13 +174,13 @@ public final class Simulation {
                         + " predicate sees only what the log holds, so it may match other requests than it did");
             }
         });
-        Tally tally = trial.tally();
-        return new Report.RouteResult(
+        RequestCounts tally = trial.tally();
+        return new SimulationReport.RouteResult(
                 trial.route().getId(),
                 tally.admitted,
                 tally.delayed,
                 tally.refused,
                 List.copyOf(notes),
-                trial.limits().stream().map(LimitTrial::result).toList());
+                trial.limits().stream().map(LimitSimulation::result).toList());
     }
 }

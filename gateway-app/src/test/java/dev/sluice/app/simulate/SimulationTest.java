@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.app.config.ConfigFile;
-import dev.sluice.app.config.Offline;
+import dev.sluice.app.config.OfflineGateway;
 import dev.sluice.app.fixture.Config;
 import dev.sluice.app.fixture.GatewayProcess;
 import dev.sluice.app.fixture.Jwts;
@@ -23,7 +23,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.springframework.cloud.gateway.route.Route;
 
 class SimulationTest {
-    private static final List<Route> ROUTES = new Offline(new ConfigFile(
+    private static final List<Route> ROUTES = new OfflineGateway(new ConfigFile(
                     GatewayProcess.write(new Config("http://service")
                             .set("sluice.user.jwt.secret", Jwts.SECRET)
                             .route("window", "RateLimit=2/min")
@@ -45,11 +45,11 @@ class SimulationTest {
                 + "\" 200 5 \"-\" \"agent \\\"quoted\\\"\"\n";
     }
 
-    private Report replay(String text) throws IOException {
+    private SimulationReport replay(String text) throws IOException {
         return replay(Files.writeString(folder.resolve("access.log"), text));
     }
 
-    private static Report replay(Path log) throws IOException {
+    private static SimulationReport replay(Path log) throws IOException {
         return new Simulation(ROUTES, 64).replay(new LogReader(log, System.err));
     }
 
@@ -59,7 +59,7 @@ class SimulationTest {
                 .map(time -> line("192.0.2.1", time, "GET /window/a HTTP/1.1"))
                 .collect(Collectors.joining());
         assertThat(replay(log))
-                .extracting(Report::admitted, Report::refused, Report::late)
+                .extracting(SimulationReport::admitted, SimulationReport::refused, SimulationReport::late)
                 .containsExactly(3L, 2L, 0L);
     }
 
@@ -67,24 +67,24 @@ class SimulationTest {
     void waitersAreDelayedUpToTheirLimit() throws IOException {
         assertThat(replay(
                         line("host.example", "10:00:00", "GET /paced HTTP/1.0").repeat(5)))
-                .extracting(Report::admitted, Report::delayed, Report::refused)
+                .extracting(SimulationReport::admitted, SimulationReport::delayed, SimulationReport::refused)
                 .containsExactly(3L, 2L, 2L);
     }
 
     @Test
     void theCommonFormatAVirtualHostAndUsersAreRead() throws IOException {
-        Report report = replay("""
+        SimulationReport report = replay("""
                 \uFEFF192.0.2.1 - ann [01/Mar/2026:10:00:00 +0000] "GET /users HTTP/1.1" 200 -\r
                 shop.example:443 2001:db8::1 - ann [01/Mar/2026:11:00:01 +0100] "GET /x/../users/?a=b HTTP/2.0" 200 1 "-" "-"
                 192.0.2.1 - bob smith [01/Mar/2026:10:00:02 +0000] "GET http://shop.example/users" 200 -
                 """);
-        assertThat(report.routes().get(2).limits().get(0).hardestHit()).containsExactly(new Report.Caller("ann", 1));
+        assertThat(report.routes().get(2).limits().get(0).hardestHit()).containsExactly(new SimulationReport.Caller("ann", 1));
         assertThat(report.admitted()).isEqualTo(2);
     }
 
     @Test
     void whatCannotBeUsedIsCountedAndNamed() throws IOException {
-        Report report = replay(line("192.0.2.1", "10:00:00", "GET /blind HTTP/1.1") + "half a li\n"
+        SimulationReport report = replay(line("192.0.2.1", "10:00:00", "GET /blind HTTP/1.1") + "half a li\n"
                 + line("192.0.2.1", "10:00:00", "\\x16\\x03\\x01") + line("192.0.2.1", "25:00:00", "GET / HTTP/1.1")
                 + line("192.0.2.1", "10:00:00", "GET /%zz HTTP/1.1")
                 + line("192.0.2.1", "10:00:00", "GET /other HTTP/1.1") + "{\"time\":1}");
@@ -97,7 +97,7 @@ class SimulationTest {
                         "an unreadable time (first at line 4)",
                         "answers with 400 (first at line 5)")
                 .contains("do not hold its key, header:x-api-key", "which requests overlapped", "when bytes flowed");
-        assertThat(report.routes().get(3).limits()).noneMatch(Report.LimitResult::evaluated);
+        assertThat(report.routes().get(3).limits()).noneMatch(SimulationReport.LimitResult::evaluated);
         assertThatThrownBy(() -> replay("not a log\n")).hasMessageContaining("no line is a request");
     }
 
@@ -110,8 +110,8 @@ class SimulationTest {
                         .repeat(caller == 0 ? 50 : caller < 10 ? 9 : 3));
             }
         }
-        Report.LimitResult limit = replay(log).routes().get(0).limits().get(0);
-        assertThat(limit.smallestLimit()).isEqualTo(new Report.Sizing("count", 1000, false, 3, 9));
-        assertThat(limit.hardestHit().get(0)).isEqualTo(new Report.Caller("10.0.0.0", 48));
+        SimulationReport.LimitResult limit = replay(log).routes().get(0).limits().get(0);
+        assertThat(limit.smallestLimit()).isEqualTo(new SimulationReport.Sizing("count", 1000, false, 3, 9));
+        assertThat(limit.hardestHit().get(0)).isEqualTo(new SimulationReport.Caller("10.0.0.0", 48));
     }
 }

@@ -2,12 +2,12 @@ package dev.sluice.redis.failover;
 
 import dev.sluice.core.memory.MemoryStore;
 import dev.sluice.core.store.Charge;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.Decision;
 import dev.sluice.core.store.OncePerMinute;
 import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Store;
-import dev.sluice.redis.CrossSlot;
+import dev.sluice.redis.CrossShardCharge;
 import dev.sluice.redis.RedisStore;
 import dev.sluice.redis.UnansweredException;
 import java.util.List;
@@ -31,7 +31,7 @@ public final class FailoverStore implements Store {
         this.redis = redis;
         this.local = local;
         this.refusals = new RememberedRefusals(local.maxKeys());
-        WriteBack writeBack = new WriteBack(redis, local.maxKeys());
+        OutageWriteBack writeBack = new OutageWriteBack(redis, local.maxKeys());
         this.outage = new OutagePolicy(local, redis::sharers, writeBack);
         redis.whileConnected(writeBack::flush);
     }
@@ -55,7 +55,7 @@ public final class FailoverStore implements Store {
         if (!redis.spansSlots(charges)) {
             return chargeOneSlot(charges, askedAt);
         }
-        return CrossSlot.charge(charges, part -> chargeOneSlot(part, askedAt)).thenApply(decision -> {
+        return CrossShardCharge.charge(charges, part -> chargeOneSlot(part, askedAt)).thenApply(decision -> {
             if (!decision.admitted() && charges.stream().allMatch(charge -> redis.isAvailable(charge.counter()))) {
                 refusals.remember(charges, decision, askedAt, steadyMicros());
             }
@@ -89,17 +89,17 @@ public final class FailoverStore implements Store {
     }
 
     @Override
-    public boolean isAvailable(Counter counter) {
+    public boolean isAvailable(CounterId counter) {
         return redis.isAvailable(counter);
     }
 
     @Override
-    public void register(Counter limit) {
+    public void register(CounterId limit) {
         redis.register(limit);
     }
 
     @Override
-    public void onSlotFreed(Consumer<Counter> listener) {
+    public void onSlotFreed(Consumer<CounterId> listener) {
         redis.onSlotFreed(listener);
         local.onSlotFreed(listener);
     }

@@ -5,7 +5,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.core.memory.MemoryStore;
 import dev.sluice.core.quota.Quota;
 import dev.sluice.core.store.Charge;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.Decision;
 import dev.sluice.core.store.Grant;
 import dev.sluice.core.store.OnStoreFailure;
@@ -25,14 +25,14 @@ final class OutagePolicy {
     private static final long MIN_USED_UP_MICROS = 100_000;
 
     private final MemoryStore local;
-    private final ToIntFunction<Counter> sharers;
-    private final WriteBack writeBack;
-    private final Cache<Counter, Long> usedUpUntilMicros;
+    private final ToIntFunction<CounterId> sharers;
+    private final OutageWriteBack writeBack;
+    private final Cache<CounterId, Long> usedUpUntilMicros;
     /** So that the keys of a limit do not each keep a copy of its share. */
     private final Cache<Quota, Quota> knownShares =
             Caffeine.newBuilder().maximumSize(1000).executor(Runnable::run).build();
 
-    OutagePolicy(MemoryStore local, ToIntFunction<Counter> sharers, WriteBack writeBack) {
+    OutagePolicy(MemoryStore local, ToIntFunction<CounterId> sharers, OutageWriteBack writeBack) {
         this.local = local;
         this.sharers = sharers;
         this.writeBack = writeBack;

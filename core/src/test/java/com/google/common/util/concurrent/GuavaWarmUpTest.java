@@ -1,5 +1,6 @@
 package com.google.common.util.concurrent;
 
+import com.google.common.util.concurrent.RateLimiter;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
@@ -9,7 +10,7 @@ import dev.sluice.core.memory.MemoryStore;
 import dev.sluice.core.quota.Rate;
 import dev.sluice.core.quota.WarmUp;
 import dev.sluice.core.store.Charge;
-import dev.sluice.core.store.Counter;
+import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.Rule;
 import java.util.List;
 import java.util.Random;
@@ -41,7 +42,7 @@ class GuavaWarmUpTest {
 
         for (int request = 1; request <= 500; request++) {
             int cost = 1 + random.nextInt(3);
-            long wait = sluice.decide(List.of(new Charge(Counter.of("k"), rule.withCost(cost))))
+            long wait = sluice.decide(List.of(new Charge(CounterId.of("k"), rule.withCost(cost))))
                     .waitMicros();
             // Guava cuts off up to two fractions of a microsecond for each request, and Sluice keeps them.
             assertThat(wait).isCloseTo(guava.reserve(cost), within(2L * request));

@@ -1,0 +1,201 @@
+package dev.sluice.filters.queue;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNullElseGet;
+import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
+
+import dev.sluice.filters.limit.Limit;
+import dev.sluice.filters.limit.LimitFilter;
+import dev.sluice.filters.queue.DeliveryResult.DeadLetter;
+import dev.sluice.filters.queue.DeliveryResult.Postponed;
+import dev.sluice.filters.reply.ReplyWriter;
+import dev.sluice.filters.request.LogThrottle;
+import dev.sluice.filters.request.RequestContext;
+import dev.sluice.filters.upstream.Attempts;
+import dev.sluice.filters.upstream.RouteTimeouts;
+import dev.sluice.filters.upstream.UpstreamException;
+import dev.sluice.redis.QueueLease.Entry;
+import dev.sluice.redis.QueueLease.History;
+import io.netty.channel.EventLoop;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeoutException;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.cloud.gateway.handler.FilteringWebHandler;
+import org.springframework.cloud.gateway.route.Route;
+import org.springframework.cloud.gateway.support.NotFoundException;
+import org.springframework.http.HttpStatusCode;
+import org.springframework.web.server.ResponseStatusException;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
+
+/** Makes one attempt at a queued request, through what is left of its route. */
+final class QueueDeliverer {
+    private static final Logger LOG = LoggerFactory.getLogger(QueueDeliverer.class);
+    private static final Duration MAX_AGE = Duration.ofHours(24);
+
+    /** For what only an operator can put right. */
+    private static final Duration STALL = Duration.ofSeconds(5);
+
+    /** So that a raised limit or a released breaker is noticed. */
+    private static final long LONGEST_PAUSE_SECONDS = 60;
+
+    /**
+     * An attempt under way.
+     *
+     * @param parallel how many requests of its queue may be in flight
+     * @param passed completes when it has passed its limits, if it does
+     */
+    record Attempt(int parallel, CompletableFuture<?> passed, CompletableFuture<DeliveryResult> result) {
+        static Attempt ended(DeliveryResult result) {
+            return new Attempt(1, new CompletableFuture<>(), CompletableFuture.completedFuture(result));
+        }
+    }
+
+    private final QueueCipher cipher;
+    private final StoredRequests requests;
+    private final Function<String, Optional<Route>> routes;
+    private final Supplier<FilteringWebHandler> handler;
+    private final RouteTimeouts timeouts;
+    private final PerRouteCache<DeliveryRoute> deliveryRoutes = new PerRouteCache<>();
+    private final LogThrottle stalls = new LogThrottle(Duration.ofMinutes(1));
+
+    QueueDeliverer(
+            QueueCipher cipher,
+            StoredRequests requests,
+            Function<String, Optional<Route>> routes,
+            Supplier<FilteringWebHandler> handler,
+            RouteTimeouts timeouts) {
+        this.cipher = cipher;
+        this.requests = requests;
+        this.routes = routes;
+        this.handler = handler;
+        this.timeouts = timeouts;
+    }
+
+    /** Call it on the loop. The result never fails. */
+    Attempt attempt(Entry entry, EventLoop loop) {
+        StoredRequest request;
+        try {
+            request = cipher.open(entry.request(), StoredRequest.class);
+        } catch (QueueCipher.Unreadable e) {
+            return stall(entry, String.valueOf(e.getMessage()));
+        }
+        Route route = routes.apply(entry.route()).orElse(null);
+        if (route == null) {
+            return stall(
+                    entry,
+                    "its route is not in the configuration; if it is another deployment's, give each its own"
+                            + " sluice.key-prefix");
+        }
+        if (entry.age().compareTo(MAX_AGE) > 0) {
+            return Attempt.ended(new DeadLetter("it was not delivered within 24 hours"));
+        }
+        CapturedResponse response = new CapturedResponse(readTimeout(route.getMetadata()));
+        CompletableFuture<Boolean> passed = new CompletableFuture<>();
+        String idempotencyKey = entry.ticket().substring(entry.ticket().lastIndexOf(':') + 1);
+        Function<StoredRequest, ServerWebExchange> revive = stored -> {
+            ServerWebExchange exchange = requests.revive(stored, idempotencyKey, response, loop);
+            exchange.getAttributes().put(DeliveryRoute.PASSED, passed);
+            return exchange;
+        };
+        CompletableFuture<DeliveryResult> result = Mono.defer(() -> resume(request, route, revive))
+                .flatMap(exchange -> Mono.defer(() -> handler.get().handle(exchange))
+                        .then(Mono.defer(response::setComplete))
+                        .then(Mono.fromSupplier(() -> answered(exchange, response, entry.history())))
+                        .doFinally(signal -> RequestContext.of(exchange).end()))
+                .toFuture()
+                .exceptionally(error -> judge(error, entry.history()));
+        return new Attempt(parallel(route, request), passed, result);
+    }
+
+    /**
+     * Goes on after the filters that ran before the request was stored. If a reload has changed those, it starts again
+     * from the request as it arrived, provided that the route would still take that.
+     */
+    private Mono<ServerWebExchange> resume(
+            StoredRequest request, Route route, Function<StoredRequest, ServerWebExchange> revive) {
+        DeliveryRoute delivery = deliveryRoutes.get(route, "", () -> new DeliveryRoute(route));
+        List<String> applied = requireNonNullElseGet(request.applied(), () -> delivery.stepsBefore(request.limit()));
+        BiFunction<ServerWebExchange, Integer, ServerWebExchange> skipping = (exchange, steps) -> {
+            exchange.getAttributes().put(GATEWAY_ROUTE_ATTR, delivery.without(steps, route));
+            return exchange;
+        };
+        if (delivery.startsWith(applied) || request.original() == null) {
+            return Mono.just(skipping.apply(revive.apply(request), applied.size()));
+        }
+        ServerWebExchange original = revive.apply(request.asArrived());
+        return Mono.from(route.getPredicate().apply(original))
+                .map(matches ->
+                        matches ? skipping.apply(original, 0) : skipping.apply(revive.apply(request), applied.size()));
+    }
+
+    /** Nobody waits on a delivery who could give up, so even an event stream may not be silent for good. */
+    private Duration readTimeout(Map<String, Object> metadata) {
+        Duration usual = timeouts.read(metadata, null);
+        return metadata.containsKey(RouteTimeouts.READ)
+                ? usual
+                : Collections.min(List.of(usual, timeouts.response(metadata)));
+    }
+
+    /** As the limit says now or, where a reload has removed it, as it said then. */
+    private static int parallel(Route route, StoredRequest request) {
+        return LimitFilter.limitsOf(route)
+                .filter(limit -> limit.enqueues() && limit.name().equals(request.limit()))
+                .findFirst()
+                .map(Limit::parallel)
+                .orElse(requireNonNullElse(request.parallel(), 1));
+    }
+
+    private static DeliveryResult answered(ServerWebExchange exchange, CapturedResponse response, History history) {
+        DeliveryOutcome outcome = response.outcome();
+        Attempts.Result latest = Attempts.of(exchange).latest();
+        HttpStatusCode status = latest == null ? null : latest.status();
+        return RetryRules.answered(
+                status == null ? outcome.status() : status.value(), outcome, response.retryAfter(), history);
+    }
+
+    private static DeliveryResult judge(Throwable error, History history) {
+        if (error instanceof ReplyWriter.Withheld withheld) {
+            long seconds = withheld.refusal().retryAfterSeconds().orElse(STALL.toSeconds());
+            return new Postponed(Duration.ofSeconds(Math.min(LONGEST_PAUSE_SECONDS, seconds)), true, "", history);
+        }
+        if (error instanceof UpstreamException failed) {
+            String reason = String.valueOf(failed.getReason());
+            return failed.isBeforeSending()
+                    ? RetryRules.notSent(history, reason)
+                    : RetryRules.unanswered(history, null, reason);
+        }
+        if (error instanceof TimeoutException || error instanceof IOException) {
+            return RetryRules.unanswered(history, null, "The upstream's answer stalled or broke off.");
+        }
+        if (error instanceof ResponseStatusException own) {
+            String reason =
+                    requireNonNullElse(own.getReason(), own.getStatusCode().toString());
+            if (own instanceof NotFoundException || own.getStatusCode().value() == 503) {
+                return RetryRules.notSent(history, reason);
+            }
+            return own.getStatusCode().is4xxClientError()
+                    ? new DeadLetter("The gateway refused it. " + reason)
+                    : RetryRules.error(history, null, reason);
+        }
+        LOG.error("A delivery failed inside the gateway", error);
+        return RetryRules.error(history, null, "It failed inside the gateway.");
+    }
+
+    private Attempt stall(Entry entry, String reason) {
+        if (stalls.admits(entry.route() + reason)) {
+            LOG.warn("A queued request for route '{}' stays in its queue, because {}", entry.route(), reason);
+        }
+        return Attempt.ended(new Postponed(STALL, true, reason, entry.history()));
+    }
+}

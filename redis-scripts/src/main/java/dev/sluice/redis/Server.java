@@ -1,9 +1,0 @@
-package dev.sluice.redis;
-
-/** Where one Redis process listens. */
-record Server(String host, int port) {
-    @Override
-    public String toString() {
-        return host + ":" + port;
-    }
-}
