@@ -17,6 +17,7 @@
   <modules>
     <module>core</module>
     <module>redis-scripts</module>
+    <module>engine</module>
     <module>filters</module>
     <module>peers/eureka-server</module>
     <module>peers/stock-gateway</module>

@@ -2,9 +2,9 @@ package dev.sluice.app;
 
 import dev.sluice.app.config.ConfigFile;
 import dev.sluice.app.config.OfflineGateway;
-import dev.sluice.app.routing.Catalog;
+import dev.sluice.engine.limit.Limit;
 import dev.sluice.filters.config.GatewayKeys;
-import dev.sluice.filters.limit.Limit;
+import dev.sluice.filters.routing.RouteLimits;
 import java.util.List;
 import org.springframework.cloud.gateway.route.Route;
 import picocli.CommandLine.Command;
@@ -33,8 +33,8 @@ final class CheckCommand implements Runnable {
     }
 
     private static boolean hasOnlyInventedKeys(Route route) {
-        List<Limit> limits = Catalog.limitsOf(route)
-                .filter(limit -> limit.tiers().base().isEnforced())
+        List<Limit> limits = RouteLimits.limitsOf(route)
+                .filter(limit -> limit.rules().base().isEnforced())
                 .toList();
         return !limits.isEmpty()
                 && limits.stream().allMatch(limit -> limit.key().canBeInvented());

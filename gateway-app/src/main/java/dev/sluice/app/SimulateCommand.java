@@ -2,8 +2,8 @@ package dev.sluice.app;
 
 import dev.sluice.app.config.OfflineGateway;
 import dev.sluice.app.simulate.LogReader;
-import dev.sluice.app.simulate.SimulationReport;
 import dev.sluice.app.simulate.Simulation;
+import dev.sluice.app.simulate.SimulationReport;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;

@@ -21,6 +21,8 @@ class ArchitectureTest {
                 .definedBy("dev.sluice.core..")
                 .layer("redis")
                 .definedBy("dev.sluice.redis..")
+                .layer("engine")
+                .definedBy("dev.sluice.engine..")
                 .layer("filters")
                 .definedBy("dev.sluice.filters..")
                 .layer("app")
@@ -30,6 +32,8 @@ class ArchitectureTest {
                 .whereLayer("filters")
                 .mayOnlyBeAccessedByLayers("app")
                 .whereLayer("redis")
+                .mayOnlyBeAccessedByLayers("engine", "filters", "app")
+                .whereLayer("engine")
                 .mayOnlyBeAccessedByLayers("filters", "app")
                 .check(SOURCE);
     }
@@ -53,6 +57,17 @@ class ArchitectureTest {
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("org.springframework..", "io.netty.handler.codec.http..", "reactor.netty..")
+                .check(SOURCE);
+    }
+
+    @Test
+    void theEngineKnowsNeitherSpringNorAServer() {
+        noClasses()
+                .that()
+                .resideInAPackage("dev.sluice.engine..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("org.springframework..", "reactor.netty..")
                 .check(SOURCE);
     }
 

@@ -5,18 +5,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.app.config.ConfigFile;
-import dev.sluice.app.config.StartFailures;
 import dev.sluice.app.config.OfflineGateway;
+import dev.sluice.app.config.StartFailures;
 import dev.sluice.app.fixture.Config;
 import dev.sluice.app.fixture.GatewayProcess;
 import dev.sluice.app.fixture.Jwts;
-import dev.sluice.app.routing.Catalog;
 import dev.sluice.core.quota.Rate;
 import dev.sluice.core.quota.TokenBucket;
 import dev.sluice.core.store.Rule;
-import dev.sluice.filters.limit.Limit;
+import dev.sluice.engine.limit.Limit;
 import dev.sluice.filters.limit.LimitFilter;
 import dev.sluice.filters.route.ConfiguredRoutes;
+import dev.sluice.filters.routing.RouteLimits;
 import dev.sluice.redis.fixture.Processes;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -55,7 +55,9 @@ class ConfigurationTest {
     void aBrokenFileGetsAllItsProblemsWithTheirLines(Path file) throws IOException {
         String expected = Files.readString(Path.of(file.toString().replace(".yml", ".txt")))
                 .strip();
-        assertThatThrownBy(() -> routes(file)).extracting(StartFailures::describe).isEqualTo(expected);
+        assertThatThrownBy(() -> routes(file))
+                .extracting(StartFailures::describe)
+                .isEqualTo(expected);
     }
 
     static Stream<Named<byte[]>> spellings() {
@@ -92,10 +94,10 @@ class ConfigurationTest {
     void everyOrdinarySpellingGivesTheSameLimit(byte[] text) throws IOException {
         Route route = routes(Files.write(Processes.scratchFolder().resolve("gateway"), text))
                 .get(0);
-        Limit limit = Catalog.limitsOf(route).findFirst().orElseThrow();
+        Limit limit = RouteLimits.limitsOf(route).findFirst().orElseThrow();
         assertThat(route.getId()).isEqualTo("café");
         assertThat(limit.name()).isEqualTo("header-x-key-token-bucket-1s");
-        assertThat(limit.tiers().base())
+        assertThat(limit.rules().base())
                 .isEqualTo(Rule.of(new TokenBucket(Rate.parse("10/s"), 10)).withMaxWait(2_000_000));
     }
 
@@ -115,7 +117,7 @@ class ConfigurationTest {
     /** A change to either name would silently reset every counter that users have in Redis. */
     @Test
     void countersKeepTheirIdentityFromReleaseToRelease() {
-        Limit limit = Catalog.limitsOf(routes(GatewayProcess.write(CLEAN)).get(0))
+        Limit limit = RouteLimits.limitsOf(routes(GatewayProcess.write(CLEAN)).get(0))
                 .findFirst()
                 .orElseThrow();
         assertThat(limit.key()

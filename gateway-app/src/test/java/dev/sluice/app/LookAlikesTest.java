@@ -6,14 +6,14 @@ import dev.sluice.app.config.ConfigFile;
 import dev.sluice.app.config.OfflineGateway;
 import dev.sluice.app.fixture.Config;
 import dev.sluice.app.fixture.GatewayProcess;
-import dev.sluice.app.routing.RouteIndex;
-import dev.sluice.filters.limit.Limit;
-import dev.sluice.filters.request.Client;
+import dev.sluice.engine.limit.Limit;
+import dev.sluice.engine.request.Client;
+import dev.sluice.engine.request.Rejection;
+import dev.sluice.engine.request.RequestPaths;
 import dev.sluice.filters.request.DetachedRequest;
-import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.RequestPaths;
-import dev.sluice.filters.spelling.LookAlikeRoutes;
-import dev.sluice.filters.spelling.RouteLimits;
+import dev.sluice.filters.request.ExchangeView;
+import dev.sluice.filters.routing.RouteLimits;
+import dev.sluice.filters.routing.RouteTable;
 import io.netty.channel.DefaultEventLoop;
 import io.netty.channel.EventLoop;
 import java.lang.reflect.Proxy;
@@ -30,7 +30,6 @@ import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpMethod;
 import org.springframework.http.codec.ServerCodecConfigurer;
 import org.springframework.http.server.reactive.ServerHttpResponse;
-import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Flux;
 
 /** Which routes' limits a request meets, however it is spelt. */
@@ -50,8 +49,7 @@ class LookAlikesTest {
                             .rawRoute(route("rest", "", ""))),
                     List.of()))
             .routes();
-    private static final RouteIndex INDEX = new RouteIndex(ROUTES, "");
-    private static final LookAlikeRoutes LOOK_ALIKES = new LookAlikeRoutes(ROUTES, "");
+    private static final RouteTable TABLE = new RouteTable(ROUTES, "");
     private static final ServerCodecConfigurer CODECS = ServerCodecConfigurer.create();
     private static final EventLoop LOOP = new DefaultEventLoop();
     private static final ServerHttpResponse NO_RESPONSE = (ServerHttpResponse) Proxy.newProxyInstance(
@@ -87,7 +85,7 @@ class LookAlikesTest {
         for (int i = 0; i < 3000; i++) {
             String path = respell(random, "api", "v1", "login");
             try {
-                ServerWebExchange exchange = exchange("GET", path);
+                ExchangeView exchange = exchange("GET", path);
                 assertThat(routesMet(exchange)).as("seed %d: %s", SEED, path).contains("login");
                 assertThat(limit.key().read(exchange).counter())
                         .as("seed %d: %s", SEED, path)
@@ -128,14 +126,16 @@ class LookAlikesTest {
         return choices[random.nextInt(choices.length)];
     }
 
-    private static List<String> routesMet(ServerWebExchange exchange) {
-        String taken = INDEX.find(exchange).block().getId();
+    private static List<String> routesMet(ExchangeView exchange) {
+        String taken = TABLE.find(exchange).block().getId();
         List<String> ids = new ArrayList<>(List.of(taken));
-        LOOK_ALIKES.find(exchange, taken).forEach(match -> ids.add(match.route().getId()));
+        TABLE.lookAlikes()
+                .find(exchange, taken)
+                .forEach(match -> ids.add(match.route().getId()));
         return ids;
     }
 
-    private static ServerWebExchange exchange(String method, String target) {
+    private static ExchangeView exchange(String method, String target) {
         InetAddress client = InetAddress.getLoopbackAddress();
         URI uri = RequestPaths.normalize(URI.create("http://localhost" + target));
         return new DetachedRequest(
@@ -144,6 +144,6 @@ class LookAlikesTest {
                         new HttpHeaders(),
                         new Client(client, false, client, 64),
                         Flux.empty())
-                .exchange(NO_RESPONSE, CODECS, LOOP);
+                .begin(NO_RESPONSE, CODECS, null, LOOP);
     }
 }

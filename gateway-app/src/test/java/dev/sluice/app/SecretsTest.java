@@ -44,6 +44,8 @@ class SecretsTest {
                 GatewayProcess.write(config),
                 List.of("--LONG=sk_live_735173abc", "--SHORT=k735173", "--LIST=a735173,b735173,a735173"));
 
-        assertThatThrownBy(() -> new OfflineGateway(file)).hasMessageContaining(cause).hasMessageNotContaining("735173");
+        assertThatThrownBy(() -> new OfflineGateway(file))
+                .hasMessageContaining(cause)
+                .hasMessageNotContaining("735173");
     }
 }

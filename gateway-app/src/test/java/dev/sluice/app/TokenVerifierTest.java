@@ -17,10 +17,11 @@ import com.nimbusds.jose.util.Base64URL;
 import com.nimbusds.jwt.JWTClaimsSet;
 import dev.sluice.app.fixture.Jwts;
 import dev.sluice.app.fixture.SocketServer;
-import dev.sluice.filters.config.Settings;
-import dev.sluice.filters.token.KeySet;
-import dev.sluice.filters.token.TokenFailure;
-import dev.sluice.filters.token.TokenVerifier;
+import dev.sluice.engine.token.ClaimRules;
+import dev.sluice.engine.token.KeySet;
+import dev.sluice.engine.token.TokenFailure;
+import dev.sluice.engine.token.TokenVerifier;
+import dev.sluice.filters.key.KeySetClient;
 import dev.sluice.redis.fixture.Processes;
 import java.net.URI;
 import java.security.KeyPair;
@@ -63,10 +64,10 @@ class TokenVerifierTest {
     private TokenVerifier verifier;
 
     private KeySet start(String path) {
-        verifier = new TokenVerifier(
-                new Settings.Users(null, URI.create(issuer.url() + path), null, "https://id.example", List.of("api")));
-        verifier.start();
-        return verifier.keySet().orElseThrow();
+        KeySet keys = KeySetClient.keySetAt(URI.create(issuer.url() + path));
+        verifier = new TokenVerifier(new ClaimRules("https://id.example", List.of("api")), null, keys);
+        keys.fetch();
+        return keys;
     }
 
     static Stream<Arguments> badTokens() {

@@ -114,8 +114,9 @@ final class CallBatcher {
             ScriptOperation step = waiting.next();
             if (test.test(step)) {
                 waiting.remove();
-                charges +=
-                        step instanceof ScriptOperation.Request request ? request.charges().size() : 1;
+                charges += step instanceof ScriptOperation.Request request
+                        ? request.charges().size()
+                        : 1;
                 steps.add(step);
             }
         }

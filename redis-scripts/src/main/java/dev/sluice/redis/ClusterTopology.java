@@ -57,7 +57,8 @@ final class ClusterTopology {
         boolean anySlots = false;
         for (RedisClusterNode node : ClusterPartitionParser.parse(reply)) {
             // A node that has never met another does not know its own address.
-            ServerAddress server = node.getUri() == null || node.getUri().getHost().isEmpty()
+            ServerAddress server = node.getUri() == null
+                            || node.getUri().getHost().isEmpty()
                     ? source
                     : new ServerAddress(node.getUri().getHost(), node.getUri().getPort());
             node.forEachSlot(slot -> bySlot[slot] = server);

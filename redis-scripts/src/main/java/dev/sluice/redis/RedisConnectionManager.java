@@ -217,7 +217,8 @@ final class RedisConnectionManager implements ScriptSender.Listener {
     }
 
     private @Nullable Throwable probe(Shard shard, RedisConnections session, int... tags) {
-        List<ScriptOperation.Hold> writes = Arrays.stream(tags).mapToObj(NodeCounter::probe).toList();
+        List<ScriptOperation.Hold> writes =
+                Arrays.stream(tags).mapToObj(NodeCounter::probe).toList();
         loop.execute(() -> sender.probe(shard, session, List.copyOf(writes)));
         return writes.get(0).remaining().handle((done, failure) -> failure).join();
     }

@@ -36,7 +36,10 @@ final class RedisConnections {
     }
 
     <T> void run(
-            LuaScript script, byte[][] keys, byte[][] arguments, BiConsumer<@Nullable T, @Nullable Throwable> callback) {
+            LuaScript script,
+            byte[][] keys,
+            byte[][] arguments,
+            BiConsumer<@Nullable T, @Nullable Throwable> callback) {
         run(script, keys, arguments, () -> {}, callback);
     }
 

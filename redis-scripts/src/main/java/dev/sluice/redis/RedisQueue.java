@@ -57,7 +57,8 @@ public final class RedisQueue {
     private final Options options;
     private final String secretIds;
     private final String node = UUID.randomUUID().toString();
-    private final ExecutorService blockingThread = Executors.newSingleThreadExecutor(DaemonThreads.named("sluice-queue"));
+    private final ExecutorService blockingThread =
+            Executors.newSingleThreadExecutor(DaemonThreads.named("sluice-queue"));
     private final QueueConnector intake;
     private final QueueConnector deliveries;
     private final DurabilityCheck durability;
@@ -90,7 +91,7 @@ public final class RedisQueue {
     }
 
     /** Fails with the reason why no request can be stored at present, if there is one. Ask it every second or so. */
-    public CompletableFuture<?> checkIntake() {
+    public CompletableFuture<?> checkAccepting() {
         return intake.call(this::checkServer).thenRun(() -> {
             if (foreign) {
                 throw new RedisException(FOREIGN);

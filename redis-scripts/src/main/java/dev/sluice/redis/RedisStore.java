@@ -34,8 +34,8 @@ public final class RedisStore implements Store, AutoCloseable {
         this.clock = clock;
         // Lua's numbers hold 53 bits.
         long nodeId = new SecureRandom().nextLong() >>> 11;
-        ScriptCall.Context context =
-                new ScriptCall.Context(LuaScript.decide(), new RedisKeys(settings.keyPrefix()), clock, nodeId, this::grant);
+        ScriptCall.Context context = new ScriptCall.Context(
+                LuaScript.decide(), new RedisKeys(settings.keyPrefix()), clock, nodeId, this::grant);
         this.connector = new RedisConnector(settings, loop);
         this.maintenance = new StoreMaintenance(
                 settings,

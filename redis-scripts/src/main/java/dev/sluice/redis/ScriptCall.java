@@ -50,7 +50,11 @@ final class ScriptCall {
 
     /** What all of a node's calls have in common. */
     record Context(
-            LuaScript script, RedisKeys keys, RedisClock clock, long nodeId, BiFunction<Charge, RefundReceipt, Grant> grants) {}
+            LuaScript script,
+            RedisKeys keys,
+            RedisClock clock,
+            long nodeId,
+            BiFunction<Charge, RefundReceipt, Grant> grants) {}
 
     ScriptCall(Context context, List<ScriptOperation> batch) {
         this.context = context;

@@ -187,8 +187,7 @@ final class ScriptSender {
             if (trip != null && trip.isOverdue()) {
                 unanswered(
                         trip,
-                        new RedisException(
-                                "no answer within " + clock.limit().toMillis() + " ms"));
+                        new RedisException("no answer within " + clock.limit().toMillis() + " ms"));
             }
         }
 
@@ -243,8 +242,7 @@ final class ScriptSender {
         boolean isOverdue() {
             long now = clock.nowNanos();
             if (repliesSeen != session.replies()
-                    && now - inLineSince
-                            <= MAX_TIMEOUTS_IN_LINE * clock.limit().toNanos()) {
+                    && now - inLineSince <= MAX_TIMEOUTS_IN_LINE * clock.limit().toNanos()) {
                 repliesSeen = session.replies();
                 silentSince = now;
             }

@@ -40,7 +40,8 @@ final class SentinelWatcher implements AutoCloseable {
         this.members = group.getSentinels().stream()
                 .map(uri ->
                         RedisURI.builder(uri).withTimeout(group.getTimeout()).build())
-                .map(uri -> new SentinelClient(client, uri, group.getSentinelMasterId(), () -> watcher.execute(this::poll)))
+                .map(uri ->
+                        new SentinelClient(client, uri, group.getSentinelMasterId(), () -> watcher.execute(this::poll)))
                 .toList();
     }
 

@@ -67,7 +67,8 @@ final class SlotLeases {
     private CompletableFuture<Long> state(Lease lease) {
         lease.renewedNanos = System.nanoTime();
         CounterId counter = lease.charge.counter();
-        ScriptOperation.Hold hold = new ScriptOperation.Hold(lease.charge, () -> held(counter), new CompletableFuture<>());
+        ScriptOperation.Hold hold =
+                new ScriptOperation.Hold(lease.charge, () -> held(counter), new CompletableFuture<>());
         redis.accept(hold);
         return hold.remaining();
     }

@@ -144,8 +144,8 @@ class DifferentialTest {
 
         Timeline(List<Rule> rules) {
             NOW.set(START);
-            rules.forEach(
-                    rule -> charges.add(new Charge(CounterId.of(UUID.randomUUID().toString()), rule)));
+            rules.forEach(rule ->
+                    charges.add(new Charge(CounterId.of(UUID.randomUUID().toString()), rule)));
         }
 
         void play(Move move) {

@@ -116,7 +116,7 @@ class RedisQueueTest {
         add(ours, "a").join();
         assertThat(theirs.due(10).join().queues()).isEmpty();
         assertThatThrownBy(add(theirs, "b")::join).hasMessageContaining("sluice.key-prefix");
-        assertThatThrownBy(theirs.checkIntake()::join).hasMessageContaining("sluice.key-prefix");
+        assertThatThrownBy(theirs.checkAccepting()::join).hasMessageContaining("sluice.key-prefix");
         assertThat(node(redis, "two", "one").due(10).join().queues()).hasSize(1);
 
         assertThat(theirs.admin().failRoute("orders", "lost secret").join()).isOne();

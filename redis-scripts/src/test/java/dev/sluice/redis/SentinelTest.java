@@ -72,7 +72,8 @@ class SentinelTest {
             group.sentinel().cli("acl setuser gateway on >secret " + ManualAcl.sentinelRules());
             RedisURI uri = RedisURI.create(group.url());
             uri.getSentinels().forEach(sentinel -> sentinel.setAuthentication("gateway", "secret"));
-            try (RedisConnector connector = Stores.connector(Stores.settings(List.of(uri), false, SslOptions.create()))) {
+            try (RedisConnector connector =
+                    Stores.connector(Stores.settings(List.of(uri), false, SslOptions.create()))) {
                 assertThat(portOfPrimary(connector)).isEqualTo(group.primary().port());
                 await().untilAsserted(() ->
                         assertThat(group.sentinel().cli("client list")).containsPattern(" sub=2 .*user=gateway"));

@@ -6,6 +6,7 @@ import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Store;
 import java.util.List;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.function.IntFunction;
 
 /** Admits requests against a store, holding those that may wait. No thread is held and nothing polls. */
 public final class Limiter {
@@ -20,10 +21,11 @@ public final class Limiter {
     /**
      * Prepares one request's admission.
      *
+     * @param rooms where the request would wait for each charge, by the charge's position
      * @param loop a single thread, which runs the admission's timers and its callback
      */
-    public Admission admission(List<Claim> claims, ScheduledExecutorService loop) {
-        return new Admission(new PendingCharges(store, claims, loop), waitLists, loop);
+    public Admission admission(List<Charge> charges, IntFunction<WaitingRoom> rooms, ScheduledExecutorService loop) {
+        return new Admission(new PendingCharges(store, charges, rooms, loop), waitLists, loop);
     }
 
     /** Takes more units under a charge that was granted before, as debt if they do not fit. */

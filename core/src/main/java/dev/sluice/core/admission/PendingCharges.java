@@ -11,36 +11,39 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.BiConsumer;
+import java.util.function.IntFunction;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** One request's claims, each with its latest verdict and its place in a waiting room. Confined to one thread. */
+/** One request's charges, each with its latest verdict and its place in a waiting room. Confined to one thread. */
 final class PendingCharges {
     private final Store store;
     private final Executor loop;
     private final List<Entry> entries;
 
-    PendingCharges(Store store, List<Claim> claims, Executor loop) {
+    PendingCharges(Store store, List<Charge> charges, IntFunction<WaitingRoom> rooms, Executor loop) {
         this.store = store;
         this.loop = loop;
-        this.entries = new ArrayList<>(claims.size());
-        for (Claim claim : claims) {
-            entries.add(new Entry(claim));
+        this.entries = new ArrayList<>(charges.size());
+        for (int i = 0; i < charges.size(); i++) {
+            entries.add(new Entry(charges.get(i), rooms.apply(i)));
         }
     }
 
     static final class Entry {
-        final Claim claim;
+        final Charge asked;
+        private final WaitingRoom room;
         Verdict verdict;
         private boolean inRoom;
 
-        private Entry(Claim claim) {
-            this.claim = claim;
-            this.verdict = Verdict.uncounted(claim.charge(), rule().refusesAll() ? Outcome.NEVER : Outcome.UNCHECKED);
+        private Entry(Charge asked, WaitingRoom room) {
+            this.asked = asked;
+            this.room = room;
+            this.verdict = Verdict.uncounted(asked, rule().refusesAll() ? Outcome.NEVER : Outcome.UNCHECKED);
         }
 
         Rule rule() {
-            return claim.rule();
+            return asked.rule();
         }
 
         boolean isInRoom() {
@@ -49,21 +52,21 @@ final class PendingCharges {
 
         /** Takes a place in the waiting room, if the rule waits and there is one. */
         boolean tryEnterRoom() {
-            inRoom = inRoom || (rule().mayWait() && claim.room().tryEnter());
+            inRoom = inRoom || (rule().mayWait() && room.tryEnter());
             return inRoom;
         }
 
         void leaveRoom() {
             if (inRoom) {
                 inRoom = false;
-                claim.room().leave();
+                room.leave();
             }
         }
 
         /** Without a place to wait in, the request must fit now. */
         private Charge charge() {
             boolean mustFitNow = rule().mayWait() && !inRoom && !rule().takesSlot();
-            return mustFitNow ? new Charge(claim.charge().counter(), rule().withMaxWait(0)) : claim.charge();
+            return mustFitNow ? new Charge(asked.counter(), rule().withMaxWait(0)) : asked;
         }
     }
 

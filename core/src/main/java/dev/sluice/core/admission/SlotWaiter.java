@@ -33,7 +33,12 @@ final class SlotWaiter {
     private boolean askAgain;
     private boolean stopped;
 
-    SlotWaiter(PendingCharges charges, List<Entry> slots, SlotWaitLists waitLists, ScheduledExecutorService loop, Runnable done) {
+    SlotWaiter(
+            PendingCharges charges,
+            List<Entry> slots,
+            SlotWaitLists waitLists,
+            ScheduledExecutorService loop,
+            Runnable done) {
         this.charges = charges;
         this.slots = slots;
         this.waitLists = waitLists;
@@ -44,7 +49,7 @@ final class SlotWaiter {
     void start() {
         for (Entry slot : slots) {
             if (slot.rule().mayWait() && waitLists.hasWaiters(counter(slot))) {
-                slot.verdict = Verdict.uncounted(slot.claim.charge(), Outcome.EXCEEDED);
+                slot.verdict = Verdict.uncounted(slot.asked, Outcome.EXCEEDED);
                 joinWaitList(slot);
                 return;
             }
@@ -144,6 +149,6 @@ final class SlotWaiter {
     }
 
     private static CounterId counter(Entry slot) {
-        return slot.claim.charge().counter();
+        return slot.asked.counter();
     }
 }

@@ -3,7 +3,6 @@ package dev.sluice.core.api;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
 import dev.sluice.core.admission.Admission;
-import dev.sluice.core.admission.Claim;
 import dev.sluice.core.admission.Limiter;
 import dev.sluice.core.admission.WaitingRoom;
 import dev.sluice.core.store.Charge;
@@ -86,7 +85,7 @@ public final class NamedLimit {
         backend.requests().requireOpen();
         Charge charge = charge(value, rule.withMaxWait(MICROSECONDS.convert(maxWait)));
         ScheduledExecutorService loop = backend.loop();
-        Admission admission = backend.limiter().admission(List.of(new Claim(charge, room)), loop);
+        Admission admission = backend.limiter().admission(List.of(charge), only -> room, loop);
         CompletableFuture<Permit> permit =
                 backend.requests().add(new Permit(Verdict.uncounted(charge, Verdict.Outcome.UNAVAILABLE)));
         AtomicReference<@Nullable Permit> decided = new AtomicReference<>();

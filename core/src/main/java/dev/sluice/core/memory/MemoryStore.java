@@ -141,7 +141,8 @@ public final class MemoryStore implements Store {
         LimitState state = reading.state();
         Grant grant = null;
         if (admitted && reading.fits() && charge.rule().takes()) {
-            RefundReceipt receipt = new RefundReceipt(state.now(), reading.waitMicros(), state.mark(reading.waitMicros()));
+            RefundReceipt receipt =
+                    new RefundReceipt(state.now(), reading.waitMicros(), state.mark(reading.waitMicros()));
             state = state.take(reading.waitMicros());
             states.write(charge.counter(), state);
             grant = () -> giveBack(charge, receipt);

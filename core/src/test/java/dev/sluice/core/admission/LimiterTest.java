@@ -21,6 +21,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -90,13 +91,18 @@ class LimiterTest {
         assertThat(send(other).decision().join().admitted()).isTrue();
     }
 
+    /** A charge, and the room in which it would wait. */
+    private record Claim(Charge charge, WaitingRoom room) {}
+
     private static Claim claim(String name, Quota quota, long maxWaitMicros, int places) {
         return new Claim(
                 new Charge(CounterId.of(name), Rule.of(quota).withMaxWait(maxWaitMicros)), new WaitingRoom(places));
     }
 
     private Request send(Claim... claims) {
-        Request request = new Request(limiter.admission(List.of(claims), loop), new CompletableFuture<>());
+        Request request = new Request(
+                limiter.admission(Stream.of(claims).map(Claim::charge).toList(), index -> claims[index].room(), loop),
+                new CompletableFuture<>());
         onLoop(() -> request.admission().start(request.decision()::complete));
         return request;
     }

@@ -17,7 +17,8 @@ final class ConfigFailureAnalyzer extends AbstractFailureAnalyzer<ConfigExceptio
 
     @Override
     protected FailureAnalysis analyze(Throwable rootFailure, ConfigException cause) {
-        String problems = new SecretMasker((ConfigurableEnvironment) environment).hideIn(String.valueOf(cause.getMessage()));
+        String problems =
+                new SecretMasker((ConfigurableEnvironment) environment).hideIn(String.valueOf(cause.getMessage()));
         return new FailureAnalysis(problems, "Correct the configuration.", cause);
     }
 }

@@ -1,96 +1,80 @@
 package dev.sluice.filters.autoconfigure;
 
+import dev.sluice.engine.request.Rejection;
+import dev.sluice.engine.request.TrustedHeaders;
+import dev.sluice.engine.token.ClaimRules;
+import dev.sluice.engine.token.KeySet;
+import dev.sluice.engine.token.TokenVerifier;
+import dev.sluice.filters.Pipeline;
 import dev.sluice.filters.config.Settings;
-import dev.sluice.filters.key.TrustedHeaderPart;
+import dev.sluice.filters.key.KeySetClient;
 import dev.sluice.filters.request.EdgeFilter;
-import dev.sluice.filters.request.TrustedHeaders;
-import dev.sluice.filters.route.ConfiguredRoutes;
-import dev.sluice.filters.spelling.LookAlikeRoutes;
-import dev.sluice.filters.spelling.RouteLimits;
-import dev.sluice.filters.spelling.LookAlikeLimitsFilter;
-import dev.sluice.filters.token.TokenVerifier;
-import dev.sluice.filters.upstream.ForwardedHeaders;
-import java.util.List;
-import java.util.stream.Stream;
+import dev.sluice.filters.routing.CurrentRoutes;
+import dev.sluice.filters.routing.LookAlikeLimitsFilter;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
-import org.springframework.cloud.gateway.event.RefreshRoutesResultEvent;
-import org.springframework.cloud.gateway.route.Route;
-import org.springframework.cloud.gateway.route.RouteLocator;
+import org.springframework.boot.web.server.context.WebServerInitializedEvent;
+import org.springframework.cloud.gateway.filter.GlobalFilter;
 import org.springframework.context.ApplicationListener;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.Ordered;
-import org.springframework.core.env.Environment;
+import org.springframework.core.annotation.Order;
+import org.springframework.http.HttpStatusCode;
+import org.springframework.web.server.ResponseStatusException;
+import org.springframework.web.server.WebExceptionHandler;
+import org.springframework.web.server.WebFilter;
+import reactor.core.publisher.Mono;
 
 /** What decides who a caller is, and how much of a request is believed. */
 @Configuration(proxyBeanMethods = false)
 final class EdgeConfiguration {
     @Bean
     TrustedHeaders sluiceTrustedHeaders(Settings settings) {
-        return new TrustedHeaders(settings);
+        return new TrustedHeaders(settings.clients(), settings.users().header(), settings.decide() != null);
     }
 
     @Bean
-    EdgeFilter sluiceEdgeFilter(Settings settings, TrustedHeaders trusted) {
-        return new EdgeFilter(settings.clients(), trusted);
+    WebFilter sluiceEdgeFilter(Settings settings, TrustedHeaders trusted) {
+        return Pipeline.EDGE.web(new EdgeFilter(settings.clients(), trusted));
     }
 
     @Bean
-    ForwardedHeaders sluiceForwardedHeaders(Settings settings) {
-        return new ForwardedHeaders(settings.clients());
-    }
-
-    @Bean
-    LookAlikeLimitsFilter sluiceSpellingFilter() {
-        return new LookAlikeLimitsFilter();
+    GlobalFilter sluiceLookAlikeLimits(CurrentRoutes routes) {
+        return Pipeline.LOOK_ALIKE_LIMITS.global(new LookAlikeLimitsFilter(routes));
     }
 
     /** Null where no tokens are verified. */
     @Bean
     @Nullable
     TokenVerifier sluiceTokenVerifier(Settings settings) {
-        return settings.users().verifiesTokens() ? new TokenVerifier(settings.users()) : null;
+        Settings.Users users = settings.users();
+        return users.verifiesTokens()
+                ? new TokenVerifier(
+                        new ClaimRules(users.issuer(), users.audiences()),
+                        users.secret(),
+                        users.jwkSetUri() == null ? null : KeySetClient.keySetAt(users.jwkSetUri()))
+                : null;
     }
 
+    /** Only once the gateway serves, so that checking a file fetches nothing. */
     @Bean
-    EdgeUpdater sluiceEdgeUpdater(
-            TrustedHeaders trusted,
-            LookAlikeLimitsFilter spellings,
-            ConfiguredRoutes configured,
-            ObjectProvider<RouteLocator> locator,
-            Environment environment) {
-        EdgeUpdater updater =
-                new EdgeUpdater(trusted, spellings, locator, environment.getProperty("spring.webflux.base-path", ""));
-        // Until the first refresh, which comes only after the port has opened.
-        updater.use(configured.configured());
-        return updater;
+    ApplicationListener<WebServerInitializedEvent> sluiceKeySetFetch(ObjectProvider<TokenVerifier> tokens) {
+        return started -> {
+            if (started.getApplicationContext().getServerNamespace() == null) {
+                tokens.ifAvailable(verifier -> verifier.keySet().ifPresent(KeySet::fetch));
+            }
+        };
     }
 
-    /** Tells the edge of new routes, ahead of the listener that puts them in use. */
-    record EdgeUpdater(
-            TrustedHeaders trusted, LookAlikeLimitsFilter spellings, ObjectProvider<RouteLocator> locator, String basePath)
-            implements ApplicationListener<RefreshRoutesResultEvent>, Ordered {
-        @Override
-        public int getOrder() {
-            return HIGHEST_PRECEDENCE;
-        }
-
-        @Override
-        public void onApplicationEvent(RefreshRoutesResultEvent refreshed) {
-            if (refreshed.isSuccess()) {
-                locator.getObject().getRoutes().collectList().subscribe(this::use);
-            }
-        }
-
-        void use(List<Route> routes) {
-            trusted.setPlanHeaders(routes.stream()
-                    .flatMap(RouteLimits::limitsOf)
-                    .flatMap(limit -> limit.tiers().plan() instanceof TrustedHeaderPart header
-                            ? Stream.of(header.name())
-                            : Stream.<String>empty())
-                    .toList());
-            spellings.use(new LookAlikeRoutes(routes, basePath));
-        }
+    /** Spring's own handlers, and the host's, know only Spring's exception. */
+    @Bean
+    @Order(Ordered.HIGHEST_PRECEDENCE)
+    WebExceptionHandler sluiceRejections() {
+        return (exchange, error) -> Mono.error(
+                error instanceof Rejection rejection
+                        ? new ResponseStatusException(
+                                HttpStatusCode.valueOf(rejection.status().code()), rejection.getMessage())
+                        : error);
     }
 }

@@ -3,7 +3,7 @@ package dev.sluice.filters.autoconfigure;
 import dev.sluice.core.memory.MemoryStore;
 import dev.sluice.core.store.MicroClock;
 import dev.sluice.core.store.Store;
-import dev.sluice.filters.request.EventLoops;
+import dev.sluice.filters.request.ServerLoops;
 import dev.sluice.redis.RedisSettings;
 import dev.sluice.redis.RedisStore;
 import dev.sluice.redis.failover.FailoverStore;
@@ -24,7 +24,7 @@ public final class LimitStore implements SmartLifecycle {
     LimitStore(@Nullable RedisSettings shared, Optional<Integer> maxLocalKeys) {
         int fitting = shared == null ? MemoryStore.defaultMaxKeys() : FailoverStore.defaultMaxKeys();
         MemoryStore local = new MemoryStore(MicroClock.SYSTEM, maxLocalKeys.orElse(fitting));
-        this.redis = shared == null ? null : new RedisStore(shared, EventLoops.ofServer());
+        this.redis = shared == null ? null : new RedisStore(shared, ServerLoops.next());
         this.store = redis == null ? local : new FailoverStore(redis, local);
     }
 

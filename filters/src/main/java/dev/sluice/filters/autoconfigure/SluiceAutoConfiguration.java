@@ -1,27 +1,31 @@
 package dev.sluice.filters.autoconfigure;
 
-import dev.sluice.core.admission.Limiter;
-import dev.sluice.filters.config.GatewayKeys;
+import dev.sluice.engine.LimitEnforcer;
+import dev.sluice.engine.limit.LimitListener;
+import dev.sluice.engine.reply.StaleStore;
+import dev.sluice.engine.request.TrustedHeaders;
+import dev.sluice.engine.token.TokenVerifier;
 import dev.sluice.filters.config.ConfigProblems;
+import dev.sluice.filters.config.GatewayKeys;
 import dev.sluice.filters.config.RawConfig;
 import dev.sluice.filters.config.Settings;
+import dev.sluice.filters.internals.StockBeans;
 import dev.sluice.filters.key.KeyParser;
 import dev.sluice.filters.limit.ConcurrencyLimitGatewayFilterFactory;
-import dev.sluice.filters.limit.LimitEnforcer;
+import dev.sluice.filters.limit.LimitFilter;
 import dev.sluice.filters.limit.LimitReader;
-import dev.sluice.filters.limit.LimitListener;
 import dev.sluice.filters.limit.RateLimitGatewayFilterFactory;
 import dev.sluice.filters.migration.RequestRateLimiterGatewayFilterFactory;
 import dev.sluice.filters.queue.DurableQueue;
-import dev.sluice.filters.reply.ReplyWriter;
 import dev.sluice.filters.reply.ReplyReader;
+import dev.sluice.filters.reply.ReplyWriter;
 import dev.sluice.filters.reply.RespondGatewayFilterFactory;
 import dev.sluice.filters.reply.SetAnyStatusGatewayFilterFactory;
-import dev.sluice.filters.reply.StaleStore;
 import dev.sluice.filters.route.ConfiguredRoutes;
 import dev.sluice.filters.route.RouteBuilder;
 import dev.sluice.filters.route.StockFilters;
-import dev.sluice.filters.token.TokenVerifier;
+import dev.sluice.filters.routing.CurrentRoutes;
+import dev.sluice.filters.upstream.Resender;
 import java.util.List;
 import java.util.Optional;
 import org.springframework.beans.factory.BeanFactory;
@@ -33,22 +37,23 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.context.properties.ConfigurationPropertiesBindHandlerAdvisor;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.cloud.gateway.config.GatewayAutoConfiguration;
+import org.springframework.cloud.gateway.event.RefreshRoutesResultEvent;
 import org.springframework.cloud.gateway.filter.factory.GatewayFilterFactory;
 import org.springframework.cloud.gateway.filter.factory.cache.LocalResponseCacheProperties;
-import org.springframework.cloud.gateway.handler.FilteringWebHandler;
 import org.springframework.cloud.gateway.handler.predicate.RoutePredicateFactory;
 import org.springframework.cloud.gateway.route.RouteDefinitionLocator;
+import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.cloud.gateway.support.ConfigurationService;
 import org.springframework.context.ApplicationContext;
+import org.springframework.context.ApplicationListener;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
 import org.springframework.core.convert.ConversionService;
 import org.springframework.core.env.ConfigurableEnvironment;
-import org.springframework.util.function.SingletonSupplier;
+import org.springframework.core.env.Environment;
 import org.springframework.util.unit.DataSize;
 import org.springframework.validation.Validator;
-import org.springframework.web.reactive.DispatcherHandler;
 
 /** Sluice's filters, and the strict route building that they rely on. */
 @AutoConfiguration(before = GatewayAutoConfiguration.class)
@@ -80,14 +85,14 @@ public final class SluiceAutoConfiguration {
     @Bean
     StockFilters sluiceStockFilters(
             Settings settings,
+            Resender resender,
             ConfigurableEnvironment environment,
             ObjectProvider<LocalResponseCacheProperties> cache) {
         DataSize codecLimit = Binder.get(environment)
                 .bind("spring.http.codecs.max-in-memory-size", DataSize.class)
                 .orElseGet(() -> DataSize.ofKilobytes(256));
         long maxHeldBytes = codecLimit.isNegative() ? Long.MAX_VALUE : codecLimit.toBytes();
-        return new StockFilters(
-                settings.maxReplayBytes(), Math.max(maxHeldBytes, settings.maxReplayBytes()), cache::getObject);
+        return new StockFilters(resender, Math.max(maxHeldBytes, settings.maxReplayBytes()), cache::getObject);
     }
 
     @Bean
@@ -110,24 +115,35 @@ public final class SluiceAutoConfiguration {
     }
 
     @Bean
-    StaleStore sluiceStaleResponses() {
+    CurrentRoutes sluiceCurrentRoutes(TrustedHeaders trusted, Environment environment) {
+        return new CurrentRoutes(trusted, environment.getProperty("spring.webflux.base-path", ""));
+    }
+
+    @Bean
+    ApplicationListener<RefreshRoutesResultEvent> sluiceRouteRefresher(
+            CurrentRoutes current, ConfiguredRoutes configured, ObjectProvider<RouteLocator> locator) {
+        // Until the first refresh, which comes only after the port has opened.
+        current.replace(configured.configured());
+        return refreshed -> {
+            if (refreshed.isSuccess()) {
+                locator.getObject().getRoutes().collectList().subscribe(current::replace);
+            }
+        };
+    }
+
+    @Bean
+    StaleStore sluiceStaleStore() {
         return new StaleStore();
     }
 
     @Bean
-    ReplyReader sluiceReplyReader(StaleStore staleResponses) {
-        return new ReplyReader(staleResponses);
+    ReplyReader sluiceReplyReader(StaleStore staleStore) {
+        return new ReplyReader(staleStore);
     }
 
     @Bean
-    ReplyWriter sluiceReplier(
-            StaleStore staleResponses,
-            ObjectProvider<FilteringWebHandler> routeHandler,
-            ObjectProvider<DispatcherHandler> dispatcher) {
-        return new ReplyWriter(
-                staleResponses,
-                SingletonSupplier.of(routeHandler::getObject),
-                SingletonSupplier.of(dispatcher::getObject));
+    ReplyWriter sluiceReplyWriter(Resender resender) {
+        return new ReplyWriter(resender);
     }
 
     @Bean
@@ -136,31 +152,31 @@ public final class SluiceAutoConfiguration {
             ListableBeanFactory beans,
             Optional<TokenVerifier> tokens,
             ReplyReader replies,
-            ObjectProvider<LimitListener.Source> watchers) {
+            ObjectProvider<LimitListener.Source> listeners) {
         return new LimitReader(
                 new KeyParser(settings, beans, tokens.orElse(null)),
                 replies,
                 settings,
-                watchers.getIfAvailable(() -> (route, name, key) -> LimitListener.NONE));
+                listeners.getIfAvailable(() -> (route, name, key) -> LimitListener.NONE));
     }
 
     @Bean
-    LimitEnforcer sluiceEnforcer(LimitStore store, ReplyWriter replier, Settings settings, Optional<DurableQueue> queue) {
-        return new LimitEnforcer(
-                new Limiter(store.store()),
-                replier,
-                settings.headers(),
-                queue.map(DurableQueue::intake).orElse(null));
+    LimitFilter.Services sluiceLimitServices(
+            LimitStore store, ReplyWriter replies, Settings settings, Optional<DurableQueue> queue) {
+        return new LimitFilter.Services(
+                new LimitEnforcer(store.store(), settings.headers()),
+                replies,
+                queue.map(DurableQueue::admission).orElse(null));
     }
 
     @Bean
-    RateLimitGatewayFilterFactory sluiceRateLimit(LimitReader limits, LimitEnforcer enforcer) {
-        return new RateLimitGatewayFilterFactory(limits, enforcer);
+    RateLimitGatewayFilterFactory sluiceRateLimit(LimitReader limits, LimitFilter.Services services) {
+        return new RateLimitGatewayFilterFactory(limits, services);
     }
 
     @Bean
-    ConcurrencyLimitGatewayFilterFactory sluiceConcurrencyLimit(LimitReader limits, LimitEnforcer enforcer) {
-        return new ConcurrencyLimitGatewayFilterFactory(limits, enforcer);
+    ConcurrencyLimitGatewayFilterFactory sluiceConcurrencyLimit(LimitReader limits, LimitFilter.Services services) {
+        return new ConcurrencyLimitGatewayFilterFactory(limits, services);
     }
 
     @Bean

@@ -5,21 +5,21 @@ import static java.util.Objects.requireNonNull;
 import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.OnStoreFailure;
 import dev.sluice.core.store.Rule;
+import dev.sluice.engine.LimitEnforcer;
+import dev.sluice.engine.RequestContext;
+import dev.sluice.engine.key.KeyPart;
+import dev.sluice.engine.limit.Limit;
+import dev.sluice.engine.limit.LimitCheck;
+import dev.sluice.engine.limit.LimitListener;
+import dev.sluice.engine.reply.Refusal;
+import dev.sluice.engine.reply.Reply;
 import dev.sluice.filters.bandwidth.BandwidthLimitGatewayFilterFactory.Direction;
-import dev.sluice.filters.key.KeyPart;
-import dev.sluice.filters.limit.Limit;
-import dev.sluice.filters.limit.LimitListener;
-import dev.sluice.filters.reply.Refusal;
 import dev.sluice.filters.reply.ReplyWriter;
-import dev.sluice.filters.reply.Reply;
-import dev.sluice.filters.request.RequestContext;
-import dev.sluice.filters.upstream.Bodies;
+import dev.sluice.filters.request.ExchangeView;
 import java.util.List;
 import org.reactivestreams.Publisher;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
-import org.springframework.cloud.gateway.filter.NettyWriteResponseFilter;
-import org.springframework.core.Ordered;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
@@ -28,7 +28,7 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** Puts a throttle on a request's body, its response's, or both. */
-public final class BandwidthFilter implements GatewayFilter, Ordered {
+public final class BandwidthFilter implements GatewayFilter {
     private static final CounterId UPLOAD = CounterId.of("upload");
     private static final CounterId DOWNLOAD = CounterId.of("download");
 
@@ -36,61 +36,57 @@ public final class BandwidthFilter implements GatewayFilter, Ordered {
     private final List<KeyPart> parts;
     private final Direction direction;
     private final BandwidthAllowances allowances;
-    private final ReplyWriter replier;
-    private final String appliedAttribute;
+    private final ReplyWriter replyWriter;
 
-    BandwidthFilter(Limit limit, Direction direction, BandwidthAllowances allowances, ReplyWriter replier) {
+    BandwidthFilter(Limit limit, Direction direction, BandwidthAllowances allowances, ReplyWriter replyWriter) {
         this.limit = limit;
         this.parts = limit.parts();
         this.direction = direction;
         this.allowances = allowances;
-        this.replier = replier;
-        this.appliedAttribute = BandwidthFilter.class.getName() + limit.identity();
+        this.replyWriter = replyWriter;
     }
 
     public Limit limit() {
         return limit;
     }
 
-    /** Outside everything that writes or replays a body, so that each byte on the wire counts once. */
-    @Override
-    public int getOrder() {
-        return NettyWriteResponseFilter.WRITE_RESPONSE_FILTER_ORDER - 20;
-    }
-
     @Override
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
-        return KeyPart.whenPrepared(parts, exchange, () -> {
-            Limit.Demand demand =
-                    exchange.getAttributes().put(appliedAttribute, true) == null ? limit.demand(exchange) : null;
-            if (demand == null) {
+        ExchangeView request = ExchangeView.of(exchange);
+        return request.whenPrepared(parts, () -> {
+            RequestContext context = request.context();
+            LimitCheck check = context.isFirstVisit(limit.identity())
+                    ? LimitEnforcer.check(limit, request, context, List.of())
+                    : null;
+            if (check == null) {
                 return chain.filter(exchange);
             }
-            Rule rule = demand.claim().charge().rule();
+            Rule rule = check.rule();
             if (rule.onStoreFailure() == OnStoreFailure.DENY
                     && rule.isEnforced()
-                    && !allowances.store().isAvailable(demand.claim().charge().counter())) {
-                limit.watcher().decided(demand.key(), LimitListener.Result.UNAVAILABLE, 0);
-                RequestContext.of(exchange).logEntry().noteRefusal(limit.name());
-                return replier.refuse(exchange, Reply.DEFAULT, Refusal.storeUnavailable(List.of(limit.name())));
+                    && !allowances.store().isAvailable(check.counter())) {
+                limit.listener().decided(check.key(), LimitListener.Result.UNAVAILABLE, 0);
+                context.logEntry().noteRefusal(limit.name());
+                return replyWriter.refuse(request, Reply.DEFAULT, Refusal.storeUnavailable(List.of(limit.name())));
             }
-            return chain.filter(throttled(exchange, demand));
+            return chain.filter(throttled(request, check));
         });
     }
 
-    private ServerWebExchange throttled(ServerWebExchange exchange, Limit.Demand demand) {
-        RequestContext state = RequestContext.of(exchange);
+    private ServerWebExchange throttled(ExchangeView request, LimitCheck check) {
+        RequestContext context = request.context();
+        ServerWebExchange exchange = request.exchange();
         ServerWebExchange throttled = exchange;
-        if (direction != Direction.DOWNLOAD && state.hasBody(exchange.getRequest())) {
-            BodyThrottle upload = BodyThrottle.start(demand, UPLOAD, allowances, state);
+        if (direction != Direction.DOWNLOAD && request.hasBody()) {
+            BodyThrottle upload = BodyThrottle.start(check, UPLOAD, allowances, context);
             long length = exchange.getRequest().getHeaders().getContentLength();
-            throttled = Bodies.change(throttled, body -> upload.pace(body, length));
+            throttled = request.withBody(body -> upload.pace(body, length));
         }
         if (direction != Direction.UPLOAD) {
             throttled = throttled
                     .mutate()
                     .response(new ThrottledResponse(
-                            exchange.getResponse(), BodyThrottle.start(demand, DOWNLOAD, allowances, state), state))
+                            exchange.getResponse(), BodyThrottle.start(check, DOWNLOAD, allowances, context), context))
                     .build();
         }
         return throttled;
@@ -98,12 +94,12 @@ public final class BandwidthFilter implements GatewayFilter, Ordered {
 
     private static final class ThrottledResponse extends ServerHttpResponseDecorator {
         private final BodyThrottle throttle;
-        private final RequestContext state;
+        private final RequestContext context;
 
-        ThrottledResponse(ServerHttpResponse response, BodyThrottle throttle, RequestContext state) {
+        ThrottledResponse(ServerHttpResponse response, BodyThrottle throttle, RequestContext context) {
             super(response);
             this.throttle = throttle;
-            this.state = state;
+            this.context = context;
         }
 
         @Override
@@ -126,7 +122,7 @@ public final class BandwidthFilter implements GatewayFilter, Ordered {
         }
 
         private boolean isRefusal() {
-            return state.isAnsweredByGateway()
+            return context.isAnsweredByGateway()
                     && requireNonNull(getStatusCode()).isError();
         }
     }

@@ -5,10 +5,12 @@ import dev.sluice.core.quota.Quota;
 import dev.sluice.core.quota.Rate;
 import dev.sluice.core.quota.TokenBucket;
 import dev.sluice.core.store.Store;
+import dev.sluice.engine.limit.Limit;
+import dev.sluice.engine.limit.LimitResponseOptions;
+import dev.sluice.filters.Pipeline;
 import dev.sluice.filters.config.Args;
 import dev.sluice.filters.config.ValueParsers;
 import dev.sluice.filters.limit.LimitReader;
-import dev.sluice.filters.limit.LimitResponseOptions;
 import dev.sluice.filters.limit.LimitTypeSettings;
 import dev.sluice.filters.reply.ReplyWriter;
 import dev.sluice.filters.route.FilterSpec;
@@ -29,12 +31,12 @@ public final class BandwidthLimitGatewayFilterFactory implements SluiceFilterFac
 
     private final LimitReader limits;
     private final BandwidthAllowances allowances;
-    private final ReplyWriter replier;
+    private final ReplyWriter replyWriter;
 
-    public BandwidthLimitGatewayFilterFactory(LimitReader limits, Store store, ReplyWriter replier) {
+    public BandwidthLimitGatewayFilterFactory(LimitReader limits, Store store, ReplyWriter replyWriter) {
         this.limits = limits;
         this.allowances = new BandwidthAllowances(store);
-        this.replier = replier;
+        this.replyWriter = replyWriter;
     }
 
     @Override
@@ -53,14 +55,15 @@ public final class BandwidthLimitGatewayFilterFactory implements SluiceFilterFac
                 "bandwidth-" + ValueParsers.spelling(direction),
                 bucket(args, rate),
                 "rate",
-                tier -> bucket(
-                        tier,
-                        tier.get("rate", text -> rate.samePeriod(rate(text))).orElse(rate)),
+                entry -> bucket(
+                        entry,
+                        entry.get("rate", text -> rate.samePeriod(rate(text))).orElse(rate)),
                 1,
                 null,
                 LimitTypeSettings.Excess.SLOWED,
                 null);
-        return new BandwidthFilter(limits.read(spec, type, LimitResponseOptions.USUAL), direction, allowances, replier);
+        Limit limit = limits.read(spec, type, LimitResponseOptions.USUAL);
+        return Pipeline.BANDWIDTH_LIMIT.route(new BandwidthFilter(limit, direction, allowances, replyWriter));
     }
 
     private static Quota bucket(Args args, Rate rate) {

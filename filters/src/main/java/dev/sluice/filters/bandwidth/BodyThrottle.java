@@ -6,9 +6,9 @@ import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.OnStoreFailure;
 import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Verdict;
-import dev.sluice.filters.limit.Limit;
-import dev.sluice.filters.limit.LimitListener;
-import dev.sluice.filters.request.RequestContext;
+import dev.sluice.engine.RequestContext;
+import dev.sluice.engine.limit.LimitCheck;
+import dev.sluice.engine.limit.LimitListener;
 import dev.sluice.filters.upstream.BodyPump;
 import io.netty.channel.EventLoop;
 import java.util.concurrent.atomic.AtomicLong;
@@ -24,32 +24,34 @@ import reactor.core.publisher.FluxSink;
 final class BodyThrottle {
     private static final int GROWTH = 8;
 
-    private final Limit.Demand demand;
+    private final LimitCheck check;
     private final Rule rule;
     private final BandwidthAllowance allowance;
-    private final RequestContext state;
+    private final RequestContext context;
     private final AtomicLong credit = new AtomicLong();
     private long granted;
     private long waitedMicros;
     private boolean wouldHaveWaited;
     private boolean ended;
 
-    private BodyThrottle(Limit.Demand demand, CounterId direction, BandwidthAllowances allowances, RequestContext state) {
-        Rule limit = demand.claim().charge().rule();
-        this.demand = demand;
+    private BodyThrottle(
+            LimitCheck check, CounterId direction, BandwidthAllowances allowances, RequestContext context) {
+        Rule limit = check.rule();
+        this.check = check;
         // A transfer that has begun is never cut.
         OnStoreFailure onFailure =
                 limit.onStoreFailure() == OnStoreFailure.ALLOW ? OnStoreFailure.ALLOW : OnStoreFailure.LOCAL;
         this.rule = onFailure == limit.onStoreFailure()
                 ? limit
                 : new Rule(limit.quota(), 1, limit.maxWaitMicros(), limit.mode(), onFailure);
-        this.allowance = allowances.of(demand.claim().charge().counter().under(direction));
-        this.state = state;
+        this.allowance = allowances.of(check.counter().under(direction));
+        this.context = context;
     }
 
-    static BodyThrottle start(Limit.Demand demand, CounterId direction, BandwidthAllowances allowances, RequestContext state) {
-        BodyThrottle throttle = new BodyThrottle(demand, direction, allowances, state);
-        state.atEnd(throttle::end);
+    static BodyThrottle start(
+            LimitCheck check, CounterId direction, BandwidthAllowances allowances, RequestContext context) {
+        BodyThrottle throttle = new BodyThrottle(check, direction, allowances, context);
+        context.atEnd(throttle::end);
         return throttle;
     }
 
@@ -75,10 +77,10 @@ final class BodyThrottle {
         ended = true;
         allowance.giveBack(credit.getAndSet(0), rule);
         LimitListener.Result result = waitedMicros > 0 ? LimitListener.Result.QUEUED : LimitListener.Result.ADMITTED;
-        demand.limit()
-                .watcher()
+        check.limit()
+                .listener()
                 .decided(
-                        demand.key(),
+                        check.key(),
                         wouldHaveWaited && !rule.isEnforced() ? LimitListener.Result.SHADOW_REFUSED : result,
                         waitedMicros);
     }
@@ -90,13 +92,13 @@ final class BodyThrottle {
         private boolean waiting;
 
         PacedBody(Flux<? extends DataBuffer> body, long length) {
-            super(body, state);
+            super(body, context);
             this.bytesLeft = length;
         }
 
         @Override
         protected boolean accepts(FluxSink<DataBuffer> sink) {
-            state.atEnd(this::close);
+            context.atEnd(this::close);
             sink.onCancel(this::close);
             return true;
         }
@@ -142,7 +144,7 @@ final class BodyThrottle {
 
         @Override
         public EventLoop loop() {
-            return state.loop();
+            return context.loop();
         }
 
         @Override

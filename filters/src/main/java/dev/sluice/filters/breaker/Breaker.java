@@ -2,28 +2,17 @@ package dev.sluice.filters.breaker;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.sluice.filters.reply.Refusal;
+import dev.sluice.engine.reply.Refusal;
+import io.github.resilience4j.circuitbreaker.CallNotPermittedException;
 import io.github.resilience4j.circuitbreaker.CircuitBreaker;
 import io.github.resilience4j.circuitbreaker.CircuitBreakerConfig;
-import io.github.resilience4j.reactor.circuitbreaker.operator.CircuitBreakerOperator;
-import io.netty.util.concurrent.FastThreadLocal;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
-import reactor.core.publisher.Mono;
 
 /** One breaker on this node. */
 public final class Breaker {
-    /**
-     * Resilience4j's operator times a call by reading a clock at both ends, which would include queueing and uploads.
-     * So its clock reads 0, except just after a call has put the upstream's own time here.
-     */
-    private static final FastThreadLocal<long[]> CALL_NANOS = new FastThreadLocal<>() {
-        @Override
-        protected long[] initialValue() {
-            return new long[1];
-        }
-    };
 
     /** In the order of their numbers in metrics. */
     public enum State {
@@ -38,18 +27,35 @@ public final class Breaker {
         }
     }
 
-    /** A call that an upstream answered or failed; {@code error} is null if it answered. */
-    record Call(boolean failed, long nanos, @Nullable Throwable error) {}
+    /**
+     * The permission for one call, which is settled once. Resilience4j's Reactor operator would time the call from end to
+     * end, with queueing and uploads; this is told the upstream's own time.
+     */
+    final class Call {
+        private final AtomicBoolean settled = new AtomicBoolean();
 
-    /** Ends a call that says nothing about the upstream. Its permission is given back. */
-    static final class Uncounted extends RuntimeException {
-        Uncounted(@Nullable Throwable error) {
-            super(null, error, false, false);
+        void succeeded(long nanos) {
+            if (!settled.getAndSet(true)) {
+                circuit.onSuccess(nanos, NANOSECONDS);
+            }
+        }
+
+        void failed(long nanos, Throwable cause) {
+            if (!settled.getAndSet(true)) {
+                circuit.onError(nanos, NANOSECONDS, cause);
+            }
+        }
+
+        /** For a call that says nothing about the upstream. */
+        void release() {
+            if (!settled.getAndSet(true)) {
+                circuit.releasePermission();
+            }
         }
     }
 
     private final CircuitBreaker circuit;
-    private final CircuitBreakerOperator<Call> operator;
+
     private final BreakerSettings settings;
     private volatile long openedNanos;
 
@@ -68,12 +74,8 @@ public final class Breaker {
                         // Trials that never end, such as endless uploads, would otherwise hold it half-open for ever.
                         .maxWaitDurationInHalfOpenState(longestCall.plus(settings.openFor()))
                         .waitIntervalFunctionInOpenState(attempts -> noteOpening())
-                        .recordResult(call -> ((Call) call).failed())
-                        .ignoreException(Uncounted.class::isInstance)
-                        .currentTimestampFunction(clock -> takeCallNanos(), NANOSECONDS)
                         .writableStackTraceEnabled(false)
                         .build());
-        this.operator = CircuitBreakerOperator.of(circuit);
     }
 
     public String name() {
@@ -109,9 +111,14 @@ public final class Breaker {
         circuit.reset();
     }
 
-    /** Fails with CallNotPermittedException instead of making the call while the breaker is open. */
-    Mono<Call> guard(Mono<Call> call) {
-        return Mono.from(operator.apply(call.doOnNext(ended -> CALL_NANOS.get()[0] = ended.nanos())));
+    /** Null while the breaker is open. */
+    @Nullable
+    Call tryCall() {
+        return circuit.tryAcquirePermission() ? new Call() : null;
+    }
+
+    Throwable notPermitted() {
+        return CallNotPermittedException.createCallNotPermittedException(circuit);
     }
 
     long retryAfterSeconds() {
@@ -128,12 +135,5 @@ public final class Breaker {
 
     private long openNanosLeft() {
         return settings.openFor().toNanos() - (System.nanoTime() - openedNanos);
-    }
-
-    private static long takeCallNanos() {
-        long[] staged = CALL_NANOS.get();
-        long nanos = staged[0];
-        staged[0] = 0;
-        return nanos;
     }
 }

@@ -3,18 +3,18 @@ package dev.sluice.filters.breaker;
 import static java.util.Objects.requireNonNull;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.CIRCUITBREAKER_EXECUTION_EXCEPTION_ATTR;
 
-import dev.sluice.filters.breaker.Breaker.Call;
-import dev.sluice.filters.breaker.Breaker.Uncounted;
-import dev.sluice.filters.reply.ProblemDetails;
-import dev.sluice.filters.reply.Refusal;
+import dev.sluice.engine.RequestContext;
+import dev.sluice.engine.reply.ProblemDetails;
+import dev.sluice.engine.reply.Refusal;
+import dev.sluice.engine.reply.Reply;
+import dev.sluice.engine.request.Attempts;
+import dev.sluice.engine.request.Rejection;
 import dev.sluice.filters.reply.ReplyWriter;
-import dev.sluice.filters.reply.Reply;
-import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.RequestContext;
-import dev.sluice.filters.upstream.Attempts;
-import dev.sluice.filters.upstream.ReplayableBody;
+import dev.sluice.filters.request.ExchangeView;
+import dev.sluice.filters.request.MonoThen;
+import dev.sluice.filters.upstream.Resender;
 import dev.sluice.filters.upstream.UpstreamException;
-import io.github.resilience4j.circuitbreaker.CallNotPermittedException;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import java.time.Duration;
 import java.util.List;
 import java.util.OptionalLong;
@@ -25,7 +25,6 @@ import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.support.NotFoundException;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
-import reactor.core.publisher.Signal;
 
 /** Runs the rest of a route under a breaker, and answers every failure with the fallback. */
 public final class BreakerFilter implements GatewayFilter {
@@ -40,14 +39,14 @@ public final class BreakerFilter implements GatewayFilter {
 
     private final Breaker breaker;
     private final Policy policy;
-    private final ReplyWriter replier;
-    private final int maxReplayBytes;
+    private final ReplyWriter replies;
+    private final Resender resender;
 
-    BreakerFilter(Breaker breaker, Policy policy, ReplyWriter replier, int maxReplayBytes) {
+    BreakerFilter(Breaker breaker, Policy policy, ReplyWriter replies, Resender resender) {
         this.breaker = breaker;
         this.policy = policy;
-        this.replier = replier;
-        this.maxReplayBytes = maxReplayBytes;
+        this.replies = replies;
+        this.resender = resender;
     }
 
     public Breaker breaker() {
@@ -55,71 +54,58 @@ public final class BreakerFilter implements GatewayFilter {
     }
 
     @Override
-    public Mono<Void> filter(ServerWebExchange arrived, GatewayFilterChain chain) {
-        ServerWebExchange exchange =
-                policy.fallback().forwards() ? ReplayableBody.replayable(arrived, maxReplayBytes) : arrived;
-        Attempts attempts = Attempts.of(exchange);
+    public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
+        ExchangeView arrived = ExchangeView.of(exchange);
+        ExchangeView request = policy.fallback().forwards() ? resender.replayable(arrived) : arrived;
+        RequestContext context = request.context();
+        Attempts attempts = context.attempts();
+        context.logEntry().noteBreaker(breaker.state());
+        Breaker.Call call = breaker.tryCall();
+        if (call == null) {
+            request.attributes().put(CIRCUITBREAKER_EXECUTION_EXCEPTION_ATTR, breaker.notPermitted());
+            return replies.refuse(
+                    request, policy.fallback(), new Refusal(OPEN, OptionalLong.of(breaker.retryAfterSeconds())));
+        }
+        // In case the client leaves first.
+        context.atEnd(call::release);
         if (policy.timeout() != null) {
             attempts.setTimeout(policy.timeout());
         }
-        RequestContext.of(exchange).logEntry().noteBreaker(breaker.state());
         int before = attempts.count();
-        Mono<Call> call = chain.filter(exchange)
-                .materialize()
-                .flatMap(end ->
-                        judge(attempts.count() == before ? null : attempts.latest(), end.getThrowable(), exchange));
-        return breaker.guard(call).materialize().flatMap(outcome -> conclude(outcome, exchange));
+        return MonoThen.of(
+                MonoThen.now(() -> chain.filter(request.exchange())),
+                error -> judge(call, attempts.count() == before ? null : attempts.latest(), error, request));
     }
 
-    private Mono<Call> judge(Attempts.@Nullable Result result, @Nullable Throwable error, ServerWebExchange exchange) {
-        // A committed response was a refusal, a stock WebSocket or some other filter's reply, whatever an upstream
-        // said.
-        if (exchange.getResponse().isCommitted()) {
-            return Mono.error(new Uncounted(error));
+    private Mono<Void> judge(
+            Breaker.Call call, Attempts.@Nullable Result result, @Nullable Throwable error, ExchangeView request) {
+        boolean unanswered = error instanceof UpstreamException || error instanceof NotFoundException;
+        Integer status = error == null && result != null ? result.status() : null;
+        long nanos = result == null ? 0 : result.nanos();
+        // A committed response was a refusal, a stock WebSocket or another filter's reply, whatever an upstream said.
+        if (request.response().isCommitted() || (!unanswered && status == null)) {
+            call.release();
+            return passOn(error);
         }
-        if (error instanceof UpstreamException || error instanceof NotFoundException) {
-            return Mono.just(new Call(true, result == null ? 0 : result.nanos(), error));
+        if (status != null && !policy.failingStatuses().contains(status)) {
+            call.succeeded(nanos);
+            return Mono.empty();
         }
-        if (error != null || result == null || result.status() == null) {
-            return Mono.error(new Uncounted(error));
-        }
-        return Mono.just(
-                new Call(policy.failingStatuses().contains(result.status().value()), result.nanos(), null));
-    }
-
-    private Mono<Void> conclude(Signal<Call> outcome, ServerWebExchange exchange) {
-        Call call = outcome.get();
-        if (call != null) {
-            return call.failed() ? fallBack(call, exchange) : Mono.empty();
-        }
-        Throwable error = requireNonNull(outcome.getThrowable());
-        if (error instanceof CallNotPermittedException) {
-            exchange.getAttributes().put(CIRCUITBREAKER_EXECUTION_EXCEPTION_ATTR, error);
-            return replier.refuse(
-                    exchange, policy.fallback(), new Refusal(OPEN, OptionalLong.of(breaker.retryAfterSeconds())));
-        }
-        return passOn(error instanceof Uncounted ? error.getCause() : error);
-    }
-
-    private Mono<Void> fallBack(Call call, ServerWebExchange exchange) {
-        if (policy.fallback().equals(Reply.DEFAULT)) {
-            return firstOutcome(call, exchange);
-        }
-        Throwable cause = call.error() != null
-                ? call.error()
+        Throwable cause = error != null
+                ? error
                 : new Rejection(
-                        requireNonNull(exchange.getResponse().getStatusCode()),
+                        HttpResponseStatus.valueOf(requireNonNull(status)),
                         "The upstream's status counts as a failure.");
-        exchange.getAttributes().put(CIRCUITBREAKER_EXECUTION_EXCEPTION_ATTR, cause);
-        return replier.send(exchange, policy.fallback(), FAILED, () -> firstOutcome(call, exchange));
+        call.failed(nanos, cause);
+        request.attributes().put(CIRCUITBREAKER_EXECUTION_EXCEPTION_ATTR, cause);
+        return replies.send(request, policy.fallback(), FAILED, () -> passOn(hides(error, request) ? null : error));
     }
 
-    /** As on the stock gateway, resumeWithoutError does not hide a timeout. Nor may it pass for a queued request's delivery. */
-    private Mono<Void> firstOutcome(Call call, ServerWebExchange exchange) {
-        boolean late = call.error() instanceof Rejection rejection
-                && rejection.getStatusCode().value() == 504;
-        boolean hidden = policy.resumeWithoutError() && !late && exchange.getAttribute(ReplyWriter.WITHHOLD) == null;
-        return passOn(hidden ? null : call.error());
+    /** As on the stock gateway, resumeWithoutError does not hide a timeout. Nor may a failure pass for a delivery. */
+    private boolean hides(@Nullable Throwable error, ExchangeView request) {
+        boolean late = error instanceof UpstreamException failure
+                && failure.getStatusCode().value() == 504;
+        return policy.resumeWithoutError() && !late && request.context().delivery() == null;
     }
 
     private static Mono<Void> passOn(@Nullable Throwable error) {

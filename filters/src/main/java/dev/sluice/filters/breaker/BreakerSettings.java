@@ -43,8 +43,10 @@ record BreakerSettings(
                 type == SlidingWindowType.COUNT_BASED ? Math.min(minimum, size) : minimum,
                 settings.get("slow-call-rate-threshold", BreakerSettings::percent)
                         .orElse(100f),
-                settings.get("slow-call-duration-threshold", ValueParsers::timeout).orElse(Duration.ofSeconds(60)),
-                settings.get("wait-duration-in-open-state", ValueParsers::timeout).orElse(Duration.ofSeconds(10)),
+                settings.get("slow-call-duration-threshold", ValueParsers::timeout)
+                        .orElse(Duration.ofSeconds(60)),
+                settings.get("wait-duration-in-open-state", ValueParsers::timeout)
+                        .orElse(Duration.ofSeconds(10)),
                 settings.get("permitted-number-of-calls-in-half-open-state", ValueParsers.integer(1, MAX_CALLS))
                         .orElse(3),
                 inline.get("timeout", ValueParsers::timeout)

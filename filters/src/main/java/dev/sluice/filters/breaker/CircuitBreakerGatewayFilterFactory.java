@@ -2,14 +2,15 @@ package dev.sluice.filters.breaker;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.engine.reply.Reply;
 import dev.sluice.filters.config.Args;
 import dev.sluice.filters.config.ValueParsers;
-import dev.sluice.filters.reply.ReplyWriter;
-import dev.sluice.filters.reply.Reply;
 import dev.sluice.filters.reply.ReplyReader;
+import dev.sluice.filters.reply.ReplyWriter;
 import dev.sluice.filters.route.FilterSpec;
 import dev.sluice.filters.route.RouteDraft;
 import dev.sluice.filters.route.SluiceFilterFactory;
+import dev.sluice.filters.upstream.Resender;
 import dev.sluice.filters.upstream.RouteTimeouts;
 import java.time.Duration;
 import java.util.List;
@@ -22,16 +23,16 @@ public final class CircuitBreakerGatewayFilterFactory implements SluiceFilterFac
     private static final Set<Integer> USUAL_FAILURES = Set.of(500, 502, 503, 504);
 
     private final ReplyReader replies;
-    private final ReplyWriter replier;
+    private final ReplyWriter replyWriter;
     private final RouteTimeouts timeouts;
-    private final int maxReplayBytes;
+    private final Resender resender;
 
     public CircuitBreakerGatewayFilterFactory(
-            ReplyReader replies, ReplyWriter replier, RouteTimeouts timeouts, int maxReplayBytes) {
+            ReplyReader replies, ReplyWriter replyWriter, RouteTimeouts timeouts, Resender resender) {
         this.replies = replies;
-        this.replier = replier;
+        this.replyWriter = replyWriter;
         this.timeouts = timeouts;
-        this.maxReplayBytes = maxReplayBytes;
+        this.resender = resender;
     }
 
     @Override
@@ -49,7 +50,7 @@ public final class CircuitBreakerGatewayFilterFactory implements SluiceFilterFac
         Breaker breaker = route.sharedState()
                 .share(Breaker.class, name, settings, spec, () -> new Breaker(name, settings, longestCall));
 
-        Reply fallback = replies.read(spec, "fallback", HttpStatus.SERVICE_UNAVAILABLE);
+        Reply fallback = replies.read(spec, "fallback", HttpStatus.SERVICE_UNAVAILABLE.value());
         if (fallback.action() instanceof Reply.Enqueue) {
             args.forbid("fallback", "cannot enqueue; only a limit's on-limit can");
         }
@@ -66,6 +67,6 @@ public final class CircuitBreakerGatewayFilterFactory implements SluiceFilterFac
         }
         BreakerFilter.Policy policy = new BreakerFilter.Policy(
                 settings.timeout(), failing, fallback, args.flag("resume-without-error", false));
-        return new BreakerFilter(breaker, policy, replier, maxReplayBytes);
+        return new BreakerFilter(breaker, policy, replyWriter, resender);
     }
 }

@@ -1,17 +1,17 @@
 package dev.sluice.filters.cache;
 
-import org.springframework.cloud.client.loadbalancer.Response;
+import static dev.sluice.filters.request.ExchangeView.contextOf;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.CLIENT_RESPONSE_CONN_ATTR;
 
-import dev.sluice.filters.request.RequestContext;
+import dev.sluice.engine.request.HeaderLists;
+import dev.sluice.filters.request.ExchangeView;
 import java.nio.ByteBuffer;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -28,10 +28,10 @@ import org.springframework.cloud.gateway.filter.factory.cache.postprocessor.SetC
 import org.springframework.cloud.gateway.filter.factory.cache.postprocessor.SetMaxAgeHeaderAfterCacheExchangeMutator;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpMethod;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.HttpStatusCode;
 import org.springframework.http.server.reactive.ServerHttpResponse;
-import org.springframework.util.StringUtils;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.util.unit.DataSize;
 import org.springframework.web.server.ServerWebExchange;
@@ -39,7 +39,7 @@ import reactor.core.publisher.Mono;
 
 /**
  * Stands in for the later filters and the upstream when it has their response. The earlier filters run for every
- * request, and treat a cached response like any other. It needs a {@link CacheRecorder} on its route.
+ * request, and treat a cached response like any other. It needs {@link #recorder} on its route.
  */
 public final class CacheFilter implements GatewayFilter {
     private static final Set<HttpStatusCode> KEPT_STATUSES = Set.of(HttpStatus.OK, HttpStatus.MOVED_PERMANENTLY);
@@ -60,15 +60,27 @@ public final class CacheFilter implements GatewayFilter {
                 new SetCacheDirectivesByMaxAgeAfterCacheExchangeMutator());
     }
 
+    /** Copies and writes bodies. A body is written ahead of all the route's filters, so this cannot stand among them. */
+    public static GatewayFilter recorder() {
+        return (exchange, chain) -> {
+            if (!HttpMethod.GET.equals(exchange.getRequest().getMethod())) {
+                return chain.filter(exchange);
+            }
+            CachingResponse response = new CachingResponse(exchange.getResponse(), contextOf(exchange));
+            return chain.filter(exchange.mutate().response(response).build()).then(Mono.defer(response::writeHit));
+        };
+    }
+
     @Override
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
-        CachingResponse response = CachingResponse.claim(exchange, this);
+        ExchangeView request = ExchangeView.of(exchange);
+        CachingResponse response = CachingResponse.claim(exchange.getResponse(), this);
         List<String> directives = tokens(exchange.getRequest().getHeaders(), HttpHeaders.CACHE_CONTROL);
         boolean reload = directives.contains("no-cache");
         if (response == null || !isPlainRead(exchange) || forbidsKeeping(directives) || (reload && !noCacheUpdates)) {
             return chain.filter(exchange);
         }
-        List<String> key = CacheKeys.of(exchange);
+        List<String> key = CacheKeys.of(request);
         CacheStore.Response hit = reload ? null : find(key, exchange);
         if (hit != null && response.answerWith(hit.body())) {
             response.setStatusCode(hit.status());
@@ -90,7 +102,7 @@ public final class CacheFilter implements GatewayFilter {
     private static boolean isPlainRead(ServerWebExchange exchange) {
         HttpHeaders headers = exchange.getRequest().getHeaders();
         return !ServerWebExchangeUtils.isAlreadyRouted(exchange)
-                && !RequestContext.of(exchange).hasBody(exchange.getRequest())
+                && !ExchangeView.of(exchange).hasBody()
                 && !headers.containsHeader(HttpHeaders.RANGE)
                 && !headers.containsHeader(HttpHeaders.UPGRADE);
     }
@@ -98,7 +110,7 @@ public final class CacheFilter implements GatewayFilter {
     private CacheStore.@Nullable Response find(List<String> key, ServerWebExchange exchange) {
         CacheStore.Entry entry = store.get(key);
         if (entry instanceof CacheStore.Vary vary) {
-            entry = store.get(CacheKeys.varying(key, vary.names(), exchange));
+            entry = store.get(CacheKeys.varying(key, vary.names(), ExchangeView.of(exchange)));
         }
         return entry instanceof CacheStore.Response response ? response : null;
     }
@@ -121,7 +133,9 @@ public final class CacheFilter implements GatewayFilter {
             if (!vary.isEmpty()) {
                 store.put(key, new CacheStore.Vary(vary));
             }
-            store.put(CacheKeys.varying(key, vary, exchange), new CacheStore.Response(status, headers, now, body));
+            store.put(
+                    CacheKeys.varying(key, vary, ExchangeView.of(exchange)),
+                    new CacheStore.Response(status, headers, now, body));
         });
     }
 
@@ -147,7 +161,6 @@ public final class CacheFilter implements GatewayFilter {
     }
 
     private static List<String> tokens(HttpHeaders headers, String name) {
-        String all = String.join(",", headers.getOrEmpty(name)).toLowerCase(Locale.ROOT);
-        return List.of(StringUtils.tokenizeToStringArray(all, ",="));
+        return HeaderLists.names(headers.getOrEmpty(name));
     }
 }

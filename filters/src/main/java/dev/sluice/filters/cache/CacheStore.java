@@ -68,7 +68,8 @@ final class CacheStore {
                         .maximumWeight(maxBytes)
                         .<CounterId, Integer>weigher((key, bytes) -> bytes)
                         .expireAfterWrite(timeToLive)
-                        .<CounterId, Integer>evictionListener((key, bytes, cause) -> NODE.invalidate(requireNonNull(key)))
+                        .<CounterId, Integer>evictionListener(
+                                (key, bytes, cause) -> NODE.invalidate(requireNonNull(key)))
                         .executor(Runnable::run)
                         .build();
     }

@@ -1,7 +1,9 @@
 package dev.sluice.filters.cache;
 
-import dev.sluice.filters.request.MemoryBudget;
-import dev.sluice.filters.request.RequestContext;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.engine.RequestContext;
+import dev.sluice.engine.request.MemoryBudget;
 import io.netty.buffer.ByteBufUtil;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
@@ -12,49 +14,41 @@ import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.core.io.buffer.NettyDataBufferFactory;
+import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
-import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** A response whose body comes from a cache, or is copied for one as it streams, within the memory budget. */
 final class CachingResponse extends ServerHttpResponseDecorator {
-    private static final String ATTRIBUTE = CachingResponse.class.getName();
 
     /** A growing array takes up to twice its content, and the finished body is one more copy. */
     private static final int COPIES = 3;
 
-    private final RequestContext state;
+    private final RequestContext context;
     private @Nullable CacheFilter owner;
     private @Nullable ByteBuffer hit;
     private Supplier<Optional<Consumer<ByteBuffer>>> keeper = Optional::empty;
     private long maxBytes;
     private @Nullable ByteArrayOutputStream copy;
 
-    private CachingResponse(ServerWebExchange exchange) {
-        super(exchange.getResponse());
-        this.state = RequestContext.of(exchange);
+    CachingResponse(ServerHttpResponse response, RequestContext context) {
+        super(response);
+        this.context = context;
     }
 
-    static CachingResponse attach(ServerWebExchange exchange) {
-        CachingResponse response = new CachingResponse(exchange);
-        exchange.getAttributes().put(ATTRIBUTE, response);
-        return response;
-    }
-
-    /** Null if the request is no GET, or if another cache has been asked first. */
-    static @Nullable CachingResponse claim(ServerWebExchange exchange, CacheFilter cache) {
-        CachingResponse response = exchange.getAttribute(ATTRIBUTE);
-        if (response == null || (response.owner != null && !response.owner.equals(cache))) {
-            return null;
+    /** The one that this response wraps. Null if the request is no GET, or if another cache has been asked first. */
+    static @Nullable CachingResponse claim(ServerHttpResponse outer, CacheFilter cache) {
+        if (!(outer instanceof CachingResponse response)) {
+            return outer instanceof ServerHttpResponseDecorator wrapper ? claim(wrapper.getDelegate(), cache) : null;
         }
-        response.owner = cache;
-        return response;
+        response.owner = requireNonNullElse(response.owner, cache);
+        return response.owner.equals(cache) ? response : null;
     }
 
     /** Returns false if there is no memory for it: a slow reader holds a copy of the whole body. */
     boolean answerWith(ByteBuffer body) {
-        if (!state.reserveOptional().tryGrow(body.remaining())) {
+        if (!context.reserveOptional().tryGrow(body.remaining())) {
             return false;
         }
         hit = body;
@@ -77,13 +71,14 @@ final class CachingResponse extends ServerHttpResponseDecorator {
 
     @Override
     public Mono<Void> writeWith(Publisher<? extends DataBuffer> body) {
-        Consumer<ByteBuffer> keep = state.isAnsweredByGateway() || getHeaders().getContentLength() > maxBytes
-                ? null
-                : keeper.get().orElse(null);
+        Consumer<ByteBuffer> keep =
+                context.isAnsweredByGateway() || getHeaders().getContentLength() > maxBytes
+                        ? null
+                        : keeper.get().orElse(null);
         if (keep == null) {
             return super.writeWith(body);
         }
-        MemoryBudget.Reservation memory = state.reserveOptional();
+        MemoryBudget.Reservation memory = context.reserveOptional();
         copy = new ByteArrayOutputStream();
         return super.writeWith(Flux.from(body)
                 .doOnNext(part -> append(part, memory))

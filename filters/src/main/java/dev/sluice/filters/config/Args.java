@@ -68,7 +68,8 @@ public final class Args {
 
     public boolean flag(String name, boolean otherwise) {
         return find(name)
-                .flatMap(child -> child.value() instanceof Boolean yes ? Optional.of(yes) : parse(child, ValueParsers::flag))
+                .flatMap(child ->
+                        child.value() instanceof Boolean yes ? Optional.of(yes) : parse(child, ValueParsers::flag))
                 .orElse(otherwise);
     }
 
@@ -129,7 +130,8 @@ public final class Args {
     public void reportUnknown(String kind) {
         Set<String> known = asked.stream().map(ConfigNode::canonical).collect(Collectors.toSet());
         for (ConfigNode child : node.children()) {
-            if (!known.contains(ConfigNode.canonical(child.name())) && !child.place().equals(SourceLocation.ENVIRONMENT)) {
+            if (!known.contains(ConfigNode.canonical(child.name()))
+                    && !child.place().equals(SourceLocation.ENVIRONMENT)) {
                 problems.unknown(child.place(), kind, child.name(), asked);
             }
         }

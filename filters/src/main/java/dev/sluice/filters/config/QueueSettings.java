@@ -25,7 +25,8 @@ public record QueueSettings(List<String> secrets, long maxBytes, boolean durable
         return new QueueSettings(
                 secrets,
                 args.get("queue.max-size", ValueParsers::bytes).orElse(256L << 20),
-                args.get("queue.durability", ValueParsers.choice(Durability.class)).orElse(Durability.REQUIRED)
+                args.get("queue.durability", ValueParsers.choice(Durability.class))
+                                .orElse(Durability.REQUIRED)
                         == Durability.REQUIRED);
     }
 }

@@ -87,7 +87,8 @@ public final class RawConfig {
                 Object value = source.getProperty(name);
                 if (value != null) {
                     boolean variable = source instanceof SystemEnvironmentPropertySource;
-                    ConfigNode leaf = new ConfigNode(name, variable ? SourceLocation.ENVIRONMENT : place(source, name, value));
+                    ConfigNode leaf =
+                            new ConfigNode(name, variable ? SourceLocation.ENVIRONMENT : place(source, name, value));
                     leaf.put(List.of(), value, leaf.place());
                     visitor.accept(name, leaf);
                 }
@@ -138,7 +139,8 @@ public final class RawConfig {
         if (!(OriginLookup.getOrigin(source, name) instanceof TextResourceOrigin origin)
                 || origin.getResource() == null
                 || origin.getLocation() == null) {
-            return SourceLocation.in(source instanceof CommandLinePropertySource<?> ? "command line" : source.getName());
+            return SourceLocation.in(
+                    source instanceof CommandLinePropertySource<?> ? "command line" : source.getName());
         }
         Resource file = origin.getResource();
         TextResourceOrigin.Location location = origin.getLocation();

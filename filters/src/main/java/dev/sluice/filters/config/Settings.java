@@ -2,19 +2,21 @@ package dev.sluice.filters.config;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.engine.LimitHeaders;
+import dev.sluice.engine.request.AddressRanges;
+import dev.sluice.engine.request.ClientSettings;
 import java.net.URI;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
-import org.springframework.http.HttpStatusCode;
 
 /** The {@code sluice.*} settings, checked. */
 public record Settings(
-        Clients clients,
+        ClientSettings clients,
         Users users,
         StoreSettings storage,
-        HeaderStyle headers,
+        LimitHeaders.Style headers,
         int maxReplayBytes,
         ConnectionSettings connections,
         QueueSettings queue,
@@ -24,10 +26,6 @@ public record Settings(
         @Nullable String accessLog) {
     private static final String NO_PROXIES = "is believed only from sluice.trusted-proxies, which is empty";
     private static final String ANY = "any";
-
-    /** The trusted headers are further ones that only the trusted proxies may send. */
-    public record Clients(
-            AddressRanges<Boolean> trustedProxies, String addressHeader, List<String> trustedHeaders, int ipv6Prefix) {}
 
     /** Without an issuer or audiences, any will do. */
     public record Users(
@@ -42,23 +40,17 @@ public record Settings(
     }
 
     /** Present in decision mode. */
-    public record Decide(HttpStatusCode refusalStatus) {}
-
-    public enum HeaderStyle {
-        ALL,
-        IETF,
-        LEGACY,
-        NONE
-    }
+    public record Decide(int refusalStatus) {}
 
     public static Settings read(RawConfig config, ConfigProblems problems) {
         Args args = new Args(config.merged("sluice"), problems.about("sluice"));
-        Clients clients = clients(args);
+        ClientSettings clients = clients(args);
         Settings settings = new Settings(
                 clients,
                 users(args, clients),
                 StoreSettings.read(args),
-                args.get("headers", ValueParsers.choice(HeaderStyle.class)).orElse(HeaderStyle.ALL),
+                args.get("headers", ValueParsers.choice(LimitHeaders.Style.class))
+                        .orElse(LimitHeaders.Style.ALL),
                 args.get("max-replay-size", Settings::replayBytes).orElse(1 << 20),
                 ConnectionSettings.read(args),
                 QueueSettings.read(args, config),
@@ -72,7 +64,7 @@ public record Settings(
         return settings;
     }
 
-    private static Clients clients(Args args) {
+    private static ClientSettings clients(Args args) {
         AddressRanges<Boolean> proxies = new AddressRanges<>();
         args.each("trusted-proxies", AddressRanges::parse).forEach(range -> proxies.put(range, true));
         if (proxies.isEmpty()) {
@@ -81,14 +73,14 @@ public record Settings(
                 args.forbid("trusted-headers", NO_PROXIES);
             }
         }
-        return new Clients(
+        return new ClientSettings(
                 proxies,
                 args.get("client-ip-header", ValueParsers::headerName).orElse("X-Forwarded-For"),
                 args.each("trusted-headers", ValueParsers::headerName),
                 args.get("ipv6-prefix", ValueParsers.integer(1, 128)).orElse(64));
     }
 
-    private static Users users(Args args, Clients clients) {
+    private static Users users(Args args, ClientSettings clients) {
         List<String> audiences = args.each("user.jwt.audience", ValueParsers::notBlank);
         boolean anyAudience = audiences.stream().anyMatch(ANY::equalsIgnoreCase);
         if (anyAudience && audiences.size() > 1) {
@@ -125,10 +117,9 @@ public record Settings(
         }
     }
 
-    private static @Nullable Decide decide(Args args, Clients clients) {
-        HttpStatusCode status = args.get(
-                        "decide.refusal-status", ValueParsers.integer(400, 599).andThen(HttpStatusCode::valueOf))
-                .orElse(HttpStatus.TOO_MANY_REQUESTS);
+    private static @Nullable Decide decide(Args args, ClientSettings clients) {
+        int status = args.get("decide.refusal-status", ValueParsers.integer(400, 599))
+                .orElse(HttpStatus.TOO_MANY_REQUESTS.value());
         if (!args.flag("decide.enabled", false)) {
             return null;
         }

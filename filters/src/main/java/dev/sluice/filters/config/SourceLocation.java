@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
  * @param line from 1, or 0 for a source without lines
  * @param asWritten the text in the file, if YAML turned it into a number or boolean that reads differently
  */
-public record SourceLocation(String source, int line, @Nullable String asWritten) {
+public record SourceLocation(
+        String source, int line, @Nullable String asWritten) {
     /** Holds much that is not ours: Kubernetes sets SLUICE_PORT for a service named sluice. */
     static final SourceLocation ENVIRONMENT = in("environment");
 

@@ -1,9 +1,13 @@
 package dev.sluice.filters.key;
 
+import dev.sluice.engine.key.ClaimPart;
+import dev.sluice.engine.key.KeyExpression;
+import dev.sluice.engine.key.KeyPart;
+import dev.sluice.engine.key.RequestParts;
+import dev.sluice.engine.key.TrustedHeaderPart;
+import dev.sluice.engine.token.TokenVerifier;
 import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.config.ValueParsers;
-import dev.sluice.filters.request.RequestContext;
-import dev.sluice.filters.token.TokenVerifier;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -14,8 +18,6 @@ import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.cloud.gateway.filter.ratelimit.KeyResolver;
 import org.springframework.cloud.gateway.filter.ratelimit.PrincipalNameKeyResolver;
 import org.springframework.util.ClassUtils;
-import org.springframework.web.server.ServerWebExchange;
-import reactor.core.publisher.Mono;
 
 /** Turns the text of a {@code key} or {@code plan} argument into parts. Throws if one could never have a value. */
 public final class KeyParser {
@@ -25,15 +27,13 @@ public final class KeyParser {
 
     private final Settings settings;
     private final ListableBeanFactory beans;
-    private final @Nullable TokenClaims tokens;
-    private final KeyPart address;
+    private final @Nullable TokenVerifier tokens;
 
     public KeyParser(Settings settings, ListableBeanFactory beans, @Nullable TokenVerifier verifier) {
         this.settings = settings;
         this.beans = beans;
 
-        this.address = exchange -> RequestContext.of(exchange).client().key();
-        this.tokens = verifier == null ? null : new TokenClaims(verifier, address);
+        this.tokens = verifier;
     }
 
     /** The {@code route} part reads as {@code routeValue}. */
@@ -41,7 +41,7 @@ public final class KeyParser {
         List<String> names =
                 Arrays.stream(text.split("\\+", -1)).map(KeyParser::spelling).toList();
         return new KeyExpression(
-                names, names.stream().map(name -> part(name, routeValue)).toList(), address, routeValue);
+                names, names.stream().map(name -> part(name, routeValue)).toList(), routeValue);
     }
 
     /** A plan decides how much a caller gets, so it may come only from what the caller cannot invent. */
@@ -81,37 +81,30 @@ public final class KeyParser {
     private KeyPart part(String name, String routeValue) {
         String[] halves = name.split(":", 2);
         return switch (halves[0]) {
-            case "ip" -> address;
             case "user" -> user();
-            case "route" -> exchange -> routeValue;
-            case "host" -> RequestParts::host;
-            case "method" -> exchange -> exchange.getRequest().getMethod().name();
-            case "path" -> RequestParts::path;
-            case "header" -> RequestParts.header(halves[1]);
-            case "query" -> RequestParts.query(halves[1]);
-            case "cookie" -> RequestParts.cookie(halves[1]);
-            case "path-var" -> RequestParts.pathVariable(halves[1]);
+
             case "claim" -> claim(halves[1]);
-            default -> bean(halves[1]);
+            case "bean" -> bean(halves[1]);
+            default -> RequestParts.named(name, routeValue);
         };
     }
 
     private KeyPart user() {
         List<KeyPart> sources = new ArrayList<>();
         if (tokens != null) {
-            sources.add(tokens.claim("sub"));
+            sources.add(claim("sub"));
         }
         if (settings.users().header() != null) {
             sources.add(new TrustedHeaderPart(settings.users().header()));
         }
         if (ClassUtils.isPresent(SECURITY_FILTER, null)) {
-            sources.add(new ResolvedPart("principal", new PrincipalNameKeyResolver()));
+            sources.add(new ResolverPart("principal", new PrincipalNameKeyResolver()));
         }
         if (sources.isEmpty()) {
             throw new IllegalArgumentException(
                     "nothing can tell who the user is; set sluice.user.jwt.jwk-set-uri, sluice.user.jwt.secret or sluice.user.header");
         }
-        return sources.stream().reduce(EitherPart::new).orElseThrow();
+        return sources.stream().reduce(KeyPart::or).orElseThrow();
     }
 
     private KeyPart claim(String name) {
@@ -119,7 +112,7 @@ public final class KeyParser {
             throw new IllegalArgumentException(
                     "a claim needs a verified token; set sluice.user.jwt.jwk-set-uri or sluice.user.jwt.secret");
         }
-        return tokens.claim(name);
+        return new ClaimPart(tokens, name);
     }
 
     private KeyPart bean(String name) {
@@ -127,20 +120,6 @@ public final class KeyParser {
             throw new IllegalArgumentException("there is no KeyResolver bean named '" + name
                     + "'; a key such as ip, user or header:X-Api-Key needs none");
         }
-        return new ResolvedPart(name, beans.getBean(name, KeyResolver.class));
-    }
-
-    private record EitherPart(KeyPart first, KeyPart second) implements KeyPart {
-        @Override
-        public @Nullable String read(ServerWebExchange exchange) {
-            String value = first.read(exchange);
-            return value != null ? value : second.read(exchange);
-        }
-
-        @Override
-        public @Nullable Mono<Void> prepare(ServerWebExchange exchange) {
-            Mono<Void> preparation = first.prepare(exchange);
-            return preparation != null ? preparation : second.prepare(exchange);
-        }
+        return new ResolverPart(name, beans.getBean(name, KeyResolver.class));
     }
 }

@@ -3,6 +3,8 @@ package dev.sluice.filters.limit;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
 import dev.sluice.core.quota.Slots;
+import dev.sluice.engine.limit.AdaptiveCap;
+import dev.sluice.engine.limit.LimitResponseOptions;
 import dev.sluice.filters.config.Args;
 import dev.sluice.filters.config.ValueParsers;
 import dev.sluice.filters.route.FilterSpec;
@@ -17,11 +19,11 @@ public final class ConcurrencyLimitGatewayFilterFactory implements SluiceFilterF
     private static final int MAX_SLOTS = 100_000_000;
 
     private final LimitReader limits;
-    private final LimitEnforcer enforcer;
+    private final LimitFilter.Services services;
 
-    public ConcurrencyLimitGatewayFilterFactory(LimitReader limits, LimitEnforcer enforcer) {
+    public ConcurrencyLimitGatewayFilterFactory(LimitReader limits, LimitFilter.Services services) {
         this.limits = limits;
-        this.enforcer = enforcer;
+        this.services = services;
     }
 
     @Override
@@ -39,12 +41,13 @@ public final class ConcurrencyLimitGatewayFilterFactory implements SluiceFilterF
                 "concurrency",
                 slots,
                 "max",
-                tier -> new Slots(tier.get("max", ValueParsers.integer(0, MAX_SLOTS)).orElse(max), slots.leaseMicros()),
+                entry -> new Slots(
+                        entry.get("max", ValueParsers.integer(0, MAX_SLOTS)).orElse(max), slots.leaseMicros()),
                 1,
                 null,
                 LimitTypeSettings.Excess.REFUSED,
                 adaptiveRange(args, Math.max(1, max)));
-        return new LimitFilter(List.of(limits.read(spec, type, LimitResponseOptions.USUAL)), enforcer);
+        return new LimitFilter(List.of(limits.read(spec, type, LimitResponseOptions.USUAL)), services);
     }
 
     private static AdaptiveCap.@Nullable Range adaptiveRange(Args args, int max) {
@@ -55,6 +58,7 @@ public final class ConcurrencyLimitGatewayFilterFactory implements SluiceFilterF
         if (args.flag("shadow", false)) {
             args.forbid("adaptive", "cannot be a shadow: the cap is found by holding requests back");
         }
-        return new AdaptiveCap.Range(args.get("min", ValueParsers.integer(1, max)).orElse(1), max);
+        return new AdaptiveCap.Range(
+                args.get("min", ValueParsers.integer(1, max)).orElse(1), max);
     }
 }

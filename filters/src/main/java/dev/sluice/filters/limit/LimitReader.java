@@ -6,16 +6,20 @@ import dev.sluice.core.admission.WaitingRoom;
 import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.OnStoreFailure;
 import dev.sluice.core.store.Rule;
+import dev.sluice.engine.key.KeyExpression;
+import dev.sluice.engine.limit.AdaptiveCap;
+import dev.sluice.engine.limit.Limit;
+import dev.sluice.engine.limit.Limit.NodeState;
+import dev.sluice.engine.limit.Limit.OnMissingKey;
+import dev.sluice.engine.limit.LimitListener;
+import dev.sluice.engine.limit.LimitResponseOptions;
+import dev.sluice.engine.reply.FixedResponse;
+import dev.sluice.engine.reply.Reply;
 import dev.sluice.filters.config.Args;
 import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.config.Suggestions;
 import dev.sluice.filters.config.ValueParsers;
-import dev.sluice.filters.key.KeyExpression;
 import dev.sluice.filters.key.KeyParser;
-import dev.sluice.filters.limit.Limit.NodeShare;
-import dev.sluice.filters.limit.Limit.OnMissingKey;
-import dev.sluice.filters.reply.FixedResponse;
-import dev.sluice.filters.reply.Reply;
 import dev.sluice.filters.reply.ReplyReader;
 import dev.sluice.filters.route.FilterSpec;
 import dev.sluice.filters.route.RouteDraft;
@@ -27,7 +31,6 @@ import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.springframework.http.HttpStatus;
-import org.springframework.http.HttpStatusCode;
 
 /** Reads the arguments that all limits share. */
 public final class LimitReader {
@@ -36,13 +39,13 @@ public final class LimitReader {
     private final KeyParser keys;
     private final ReplyReader replies;
     private final Settings settings;
-    private final LimitListener.Source watchers;
+    private final LimitListener.Source listeners;
 
-    public LimitReader(KeyParser keys, ReplyReader replies, Settings settings, LimitListener.Source watchers) {
+    public LimitReader(KeyParser keys, ReplyReader replies, Settings settings, LimitListener.Source listeners) {
         this.keys = keys;
         this.replies = replies;
         this.settings = settings;
-        this.watchers = watchers;
+        this.listeners = listeners;
     }
 
     public Limit read(FilterSpec spec, LimitTypeSettings type, LimitResponseOptions responseOptions) {
@@ -56,10 +59,11 @@ public final class LimitReader {
         KeyExpression key = readKey(spec, shared ? givenName.orElse("") : route.id());
         Rule rule = readRule(args, type);
         String name = givenName.orElseGet(() -> derivedName(spec, rule, key, type));
-        OnMissingKey onMissingKey =
-                args.get("on-missing-key", ValueParsers.choice(OnMissingKey.class)).orElse(OnMissingKey.IP);
-        CallerRules tiers = new CallerRules(args, rule, type, keys);
-        int maxQueue = args.get("max-queue", ValueParsers.integer(1, 10_000_000)).orElse(WaitingRoom.DEFAULT_SIZE);
+        OnMissingKey onMissingKey = args.get("on-missing-key", ValueParsers.choice(OnMissingKey.class))
+                .orElse(OnMissingKey.IP);
+        CallerRulesReader callers = new CallerRulesReader(args, rule, type, keys);
+        int maxQueue =
+                args.get("max-queue", ValueParsers.integer(1, 10_000_000)).orElse(WaitingRoom.DEFAULT_SIZE);
         Reply onLimit = readReply(spec, type);
         forbidIgnored(args, type, rule, onMissingKey, onLimit);
         if (type.adaptive() != null && !key.isRoute()) {
@@ -76,15 +80,16 @@ public final class LimitReader {
                 rule,
                 key.names(),
                 onMissingKey,
-                tiers.definition(),
+                callers.definition(),
                 type.costHeader(),
                 type.adaptive(),
                 maxQueue,
                 onLimit);
-        Supplier<NodeShare> fresh = () -> new NodeShare(
+        Supplier<NodeState> fresh = () -> new NodeState(
                 new WaitingRoom(maxQueue), type.adaptive() == null ? null : new AdaptiveCap(type.adaptive()));
-        NodeShare node = unique
-                ? route.sharedState().share(NodeShare.class, shared ? name : scope + "/" + name, definition, spec, fresh)
+        NodeState node = unique
+                ? route.sharedState()
+                        .share(NodeState.class, shared ? name : scope + "/" + name, definition, spec, fresh)
                 : fresh.get();
         CounterId identity = CounterId.ofLimit(scope, name, key.toString(), rule.quota());
         return new Limit(
@@ -92,12 +97,12 @@ public final class LimitReader {
                 identity,
                 key,
                 onMissingKey,
-                tiers,
+                callers.rules(),
                 type.costHeader(),
                 node,
                 onLimit,
                 responseOptions,
-                watchers.watch(route.id(), name, key));
+                listeners.watch(route.id(), name, key));
     }
 
     private KeyExpression readKey(FilterSpec spec, String routeValue) {
@@ -119,7 +124,7 @@ public final class LimitReader {
     private Reply readReply(FilterSpec spec, LimitTypeSettings type) {
         Args args = spec.args();
         Settings.Decide decide = settings.decide();
-        HttpStatusCode status = decide == null ? HttpStatus.TOO_MANY_REQUESTS : decide.refusalStatus();
+        int status = decide == null ? HttpStatus.TOO_MANY_REQUESTS.value() : decide.refusalStatus();
         Reply reply = replies.read(spec, "on-limit", status);
         if (reply.action() instanceof Reply.Enqueue
                 && settings.queue().secrets().isEmpty()) {
@@ -133,8 +138,7 @@ public final class LimitReader {
         }
         if (reply.stale() != null
                 || (reply.action() != null
-                        && !(reply.action() instanceof FixedResponse fixed
-                                && !fixed.status().is2xxSuccessful()))) {
+                        && !(reply.action() instanceof FixedResponse fixed && fixed.status() >= 300))) {
             args.forbid("on-limit", "must refuse or redirect in decision mode, where any 2xx admits the request");
         }
         return reply.action() == null ? new Reply(null, new FixedResponse(status, null, Map.of(), Set.of())) : reply;
@@ -154,7 +158,8 @@ public final class LimitReader {
         return rule;
     }
 
-    private static void forbidIgnored(Args args, LimitTypeSettings type, Rule rule, OnMissingKey onMissingKey, Reply onLimit) {
+    private static void forbidIgnored(
+            Args args, LimitTypeSettings type, Rule rule, OnMissingKey onMissingKey, Reply onLimit) {
         if (type.excess() == LimitTypeSettings.Excess.SLOWED) {
             Stream.of("max-wait", "max-queue", "on-limit")
                     .forEach(name ->

@@ -3,6 +3,7 @@ package dev.sluice.filters.limit;
 import dev.sluice.core.quota.Quota;
 import dev.sluice.core.quota.TokenBucket;
 import dev.sluice.core.store.Rule;
+import dev.sluice.engine.limit.AdaptiveCap;
 import dev.sluice.filters.config.Args;
 import java.time.Duration;
 import java.util.function.Function;
@@ -13,13 +14,13 @@ import org.jspecify.annotations.Nullable;
  *
  * @param label the end of a derived name
  * @param sizeArgument the argument that sizes a plan or an override
- * @param tierQuota reads a plan's or an override's quota
+ * @param entryQuota reads a plan's or an override's quota
  */
 public record LimitTypeSettings(
         String label,
         Quota quota,
         String sizeArgument,
-        Function<Args, Quota> tierQuota,
+        Function<Args, Quota> entryQuota,
         long cost,
         @Nullable String costHeader,
         Excess excess,

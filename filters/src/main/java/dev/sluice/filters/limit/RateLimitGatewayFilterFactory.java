@@ -10,6 +10,7 @@ import dev.sluice.core.quota.Rate;
 import dev.sluice.core.quota.SlidingWindow;
 import dev.sluice.core.quota.TokenBucket;
 import dev.sluice.core.quota.WarmUp;
+import dev.sluice.engine.limit.LimitResponseOptions;
 import dev.sluice.filters.config.Args;
 import dev.sluice.filters.config.Suggestions;
 import dev.sluice.filters.config.ValueParsers;
@@ -38,11 +39,11 @@ public final class RateLimitGatewayFilterFactory implements SluiceFilterFactory 
     }
 
     private final LimitReader limits;
-    private final LimitEnforcer enforcer;
+    private final LimitFilter.Services services;
 
-    public RateLimitGatewayFilterFactory(LimitReader limits, LimitEnforcer enforcer) {
+    public RateLimitGatewayFilterFactory(LimitReader limits, LimitFilter.Services services) {
         this.limits = limits;
-        this.enforcer = enforcer;
+        this.services = services;
     }
 
     @Override
@@ -68,11 +69,11 @@ public final class RateLimitGatewayFilterFactory implements SluiceFilterFactory 
                 (args.has("warm-up") ? "warm-up" : ValueParsers.spelling(algorithm)) + "-" + rate.period(),
                 quota(args, args, algorithm, rate),
                 "rate",
-                tier -> quota(
+                entry -> quota(
                         args,
-                        tier,
+                        entry,
                         algorithm,
-                        tier.get("rate", text -> tierRate(text, rate)).orElse(rate)),
+                        entry.get("rate", text -> entryRate(text, rate)).orElse(rate)),
                 costHeader.isPresent()
                         ? 1
                         : args.get("cost", RateLimitGatewayFilterFactory::cost).orElse(1L),
@@ -82,9 +83,11 @@ public final class RateLimitGatewayFilterFactory implements SluiceFilterFactory 
                                 any -> ValueParsers.headerName(
                                         text.substring(COST_HEADER.length()).strip())))
                         .orElse(null),
-                algorithm == Algorithm.LEAKY_BUCKET ? LimitTypeSettings.Excess.QUEUED : LimitTypeSettings.Excess.REFUSED,
+                algorithm == Algorithm.LEAKY_BUCKET
+                        ? LimitTypeSettings.Excess.QUEUED
+                        : LimitTypeSettings.Excess.REFUSED,
                 null);
-        return new LimitFilter(List.of(limits.read(spec, type, responseOptions)), enforcer);
+        return new LimitFilter(List.of(limits.read(spec, type, responseOptions)), services);
     }
 
     private static Algorithm implied(Args args, Rate rate) {
@@ -115,7 +118,8 @@ public final class RateLimitGatewayFilterFactory implements SluiceFilterFactory 
     /** {@code sized} is the limit's own arguments, or a plan's or an override's. */
     private static Quota quota(Args args, Args sized, Algorithm algorithm, Rate rate) {
         if (algorithm != Algorithm.TOKEN_BUCKET) {
-            sized.forbid("burst", "applies only to token-bucket, and this limit is " + ValueParsers.spelling(algorithm));
+            sized.forbid(
+                    "burst", "applies only to token-bucket, and this limit is " + ValueParsers.spelling(algorithm));
         }
         return switch (algorithm) {
             case SLIDING_WINDOW ->
@@ -139,10 +143,11 @@ public final class RateLimitGatewayFilterFactory implements SluiceFilterFactory 
         return args.<Quota>get("warm-up", text -> new WarmUp(rate, MICROSECONDS.convert(ValueParsers.duration(text))))
                 .orElseGet(() -> new TokenBucket(
                         rate,
-                        sized.get("burst", ValueParsers.whole(1, Rate.MAX_COUNT)).orElse(rate.count())));
+                        sized.get("burst", ValueParsers.whole(1, Rate.MAX_COUNT))
+                                .orElse(rate.count())));
     }
 
-    private static Rate tierRate(String text, Rate limit) {
+    private static Rate entryRate(String text, Rate limit) {
         Rate rate = Rate.parse(text.strip().matches("\\d+") ? text + "/" + limit.period() : text);
         return limit.equals(STAND_IN) ? rate : limit.samePeriod(rate);
     }

@@ -59,7 +59,9 @@ final class LimiterBeans {
                     "there is no RateLimiter bean named '" + name + "'; leave this out to use Sluice's own");
         }
         Map<String, Object> properties = new HashMap<>();
-        spec.args().node().forEachValue((path, leaf) -> properties.put(String.join(".", path), ValueParsers.text(leaf)));
+        spec.args()
+                .node()
+                .forEachValue((path, leaf) -> properties.put(String.join(".", path), ValueParsers.text(leaf)));
         context.publishEvent(new FilterArgsEvent(this, spec.route().id(), properties));
         KeyResolver resolver = common.key().equals(USER)
                 ? new PrincipalNameKeyResolver()

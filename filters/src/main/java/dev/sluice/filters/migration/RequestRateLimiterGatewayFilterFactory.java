@@ -2,17 +2,18 @@ package dev.sluice.filters.migration;
 
 import dev.sluice.core.quota.Rate;
 import dev.sluice.core.store.Verdict;
+import dev.sluice.engine.limit.LimitResponseOptions;
 import dev.sluice.filters.config.Args;
+import dev.sluice.filters.config.ConfigNode;
 import dev.sluice.filters.config.GatewayKeys;
 import dev.sluice.filters.config.LayeredArgs;
-import dev.sluice.filters.config.ConfigNode;
 import dev.sluice.filters.config.RawConfig;
 import dev.sluice.filters.config.ValueParsers;
-import dev.sluice.filters.limit.LimitResponseOptions;
 import dev.sluice.filters.limit.RateLimitGatewayFilterFactory;
 import dev.sluice.filters.route.FilterSpec;
 import dev.sluice.filters.route.SluiceFilterFactory;
 import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import java.util.function.BiConsumer;
 import java.util.function.BinaryOperator;
 import java.util.stream.Stream;
@@ -85,7 +86,7 @@ public final class RequestRateLimiterGatewayFilterFactory implements SluiceFilte
         LimitResponseOptions responseOptions = new LimitResponseOptions(
                 headers.get("include-headers", ValueParsers::flag).orElse(true),
                 stockHeaders(headers, bucket),
-                common.emptyKeyStatus(),
+                HttpResponseStatus.valueOf(common.emptyKeyStatus().value()),
                 common.throwOnLimit());
         args.reportUnknown("argument");
         return rateLimits.apply(

@@ -1,14 +1,13 @@
 package dev.sluice.filters.queue;
 
-import dev.sluice.filters.request.MemoryBudget;
-import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.RequestContext;
+import dev.sluice.engine.request.MemoryBudget;
+import dev.sluice.engine.request.Rejection;
+import dev.sluice.filters.request.ExchangeView;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.core.io.buffer.DataBufferUtils;
-import org.springframework.http.HttpStatus;
-import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
 /** Reads a request's whole body into memory from the node's budget. */
@@ -39,21 +38,18 @@ final class BodyReader {
     }
 
     /** A body that announces its length is refused before any of it is read. */
-    static Mono<ByteBuffer> read(ServerWebExchange exchange, int maxBytes) {
+    static Mono<ByteBuffer> read(ExchangeView request, int maxBytes) {
         return Mono.defer(() -> {
-            BodyReader reader = new BodyReader(RequestContext.of(exchange).reserveNecessary(), maxBytes);
-            long length = exchange.getRequest().getHeaders().getContentLength();
+            BodyReader reader = new BodyReader(request.context().reserveNecessary(), maxBytes);
+            long length = request.request().getHeaders().getContentLength();
             reader.makeRoom(length, length);
-            return exchange.getRequest()
-                    .getBody()
-                    .map(reader::append)
-                    .then(Mono.fromSupplier(() -> reader.whole(length)));
+            return request.request().getBody().map(reader::append).then(Mono.fromSupplier(() -> reader.whole(length)));
         });
     }
 
     private ByteBuffer whole(long announcedLength) {
         if (size < announcedLength) {
-            throw new Rejection(HttpStatus.BAD_REQUEST, "The request's body ended before its Content-Length.");
+            throw new Rejection(HttpResponseStatus.BAD_REQUEST, "The request's body ended before its Content-Length.");
         }
         return ByteBuffer.wrap(bytes, 0, size);
     }

@@ -3,7 +3,9 @@ package dev.sluice.filters.queue;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.filters.request.NettyResponses;
+import dev.sluice.engine.queue.DeliveryOutcome;
+import dev.sluice.engine.queue.RetryRules;
+import dev.sluice.filters.internals.NettyAccess;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
 import java.io.ByteArrayOutputStream;
@@ -52,7 +54,7 @@ final class CapturedResponse extends AbstractServerHttpResponse {
                 truncated);
     }
 
-    /** What {@link NettyResponses} looks for where there is no server. */
+    /** What {@link NettyAccess} looks for where there is no server. */
     @Override
     @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"}) // Spring's signature.
     public <T> T getNativeResponse() {

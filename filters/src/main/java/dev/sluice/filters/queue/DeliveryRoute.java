@@ -1,22 +1,24 @@
 package dev.sluice.filters.queue;
 
+import static dev.sluice.filters.request.ExchangeView.contextOf;
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.engine.limit.Limit;
+import dev.sluice.filters.Pipeline;
 import dev.sluice.filters.bandwidth.BandwidthFilter;
 import dev.sluice.filters.breaker.BreakerFilter;
-import dev.sluice.filters.limit.Limit;
 import dev.sluice.filters.limit.LimitFilter;
 import dev.sluice.filters.reply.RespondGatewayFilterFactory;
 import dev.sluice.filters.route.ConfiguredFilter;
+import dev.sluice.filters.route.ConfiguredRoutes;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
-import org.springframework.cloud.gateway.filter.OrderedGatewayFilter;
-import org.springframework.cloud.gateway.filter.RouteToRequestUrlFilter;
 import org.springframework.cloud.gateway.route.Route;
 
 /**
@@ -24,16 +26,10 @@ import org.springframework.cloud.gateway.route.Route;
  * change a request exactly once: either before it was stored or now.
  */
 final class DeliveryRoute {
-    /** A future on the exchange, completed when the request has passed its limits. */
-    static final String PASSED = DeliveryRoute.class.getName() + ".passed";
-
-    private static final GatewayFilter NOTE_PASSED = new OrderedGatewayFilter(
-            (exchange, chain) -> {
-                exchange.<CompletableFuture<Boolean>>getRequiredAttribute(PASSED)
-                        .complete(true);
-                return chain.filter(exchange);
-            },
-            RouteToRequestUrlFilter.ROUTE_TO_URL_FILTER_ORDER - 1);
+    private static final GatewayFilter NOTE_PASSED = Pipeline.DELIVERY_ADMITTED.route((exchange, chain) -> {
+        requireNonNull(contextOf(exchange).delivery()).passedLimits();
+        return chain.filter(exchange);
+    });
 
     private final List<ConfiguredFilter> filters;
     private final List<ConfiguredFilter> steps;
@@ -45,7 +41,7 @@ final class DeliveryRoute {
         this.filters = route.getFilters().stream()
                 .filter(ConfiguredFilter.class::isInstance)
                 .map(ConfiguredFilter.class::cast)
-                .filter(filter -> !(filter.getDelegate() instanceof BandwidthFilter))
+                .filter(filter -> !(ConfiguredRoutes.unwrapped(filter) instanceof BandwidthFilter))
                 .toList();
         this.steps = filters.stream().filter(DeliveryRoute::isStep).toList();
     }
@@ -91,7 +87,7 @@ final class DeliveryRoute {
     }
 
     private static boolean isStep(ConfiguredFilter filter) {
-        GatewayFilter own = filter.getDelegate();
+        GatewayFilter own = ConfiguredRoutes.unwrapped(filter);
         return !(own instanceof LimitFilter
                 || own instanceof BreakerFilter
                 || own instanceof RespondGatewayFilterFactory.Responder);

@@ -2,75 +2,83 @@ package dev.sluice.filters.queue;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import dev.sluice.engine.queue.EnqueueMonitor;
+import dev.sluice.engine.queue.Enqueuer;
+import dev.sluice.engine.queue.QueueCipher;
+import dev.sluice.engine.queue.QueueDispatcher;
+import dev.sluice.engine.queue.Tickets;
 import dev.sluice.filters.config.Settings;
-import dev.sluice.filters.limit.Queueing;
-import dev.sluice.filters.reply.ReplyWriter;
-import dev.sluice.filters.request.EventLoops;
+import dev.sluice.filters.limit.LimitFilter;
+import dev.sluice.filters.request.ServerLoops;
+import dev.sluice.filters.routing.CurrentRoutes;
 import dev.sluice.filters.upstream.RouteTimeouts;
 import dev.sluice.redis.QueueAdmin;
 import dev.sluice.redis.RedisQueue;
 import dev.sluice.redis.RedisStore;
 import io.netty.channel.EventLoop;
-import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
 import org.springframework.cloud.gateway.handler.FilteringWebHandler;
-import org.springframework.cloud.gateway.route.Route;
-import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.SmartLifecycle;
-import org.springframework.core.Ordered;
 import org.springframework.http.codec.ServerCodecConfigurer;
-import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebFilter;
-import org.springframework.web.server.WebFilterChain;
-import reactor.core.publisher.Mono;
 
 /** The queue's parts on one node, and their life cycle. It exists only where {@code sluice.queue.secret} is set. */
-public final class DurableQueue implements WebFilter, Ordered, SmartLifecycle {
+public final class DurableQueue implements SmartLifecycle {
     private static final long FIRST_CHECK_SECONDS = 2;
     private static final long LAST_DELIVERIES_SECONDS = 10;
 
     private final RedisQueue redis;
-    private final Supplier<RouteLocator> locator;
+
     private final EnqueueMonitor monitor;
-    private final Enqueuer intake;
+    private final QueueAdmission admission;
     private final Tickets tickets;
     private final QueueDispatcher dispatcher;
-    private volatile Map<String, Route> routes = Map.of();
+
     private volatile boolean running;
 
-    /** The locator and the handler are looked up late, because they depend on the filters that use this. */
+    /** The handler is looked up late, because it depends on the filters that use this. */
     public DurableQueue(
             RedisStore store,
             Settings settings,
-            ReplyWriter replier,
             RouteTimeouts timeouts,
             ServerCodecConfigurer codecs,
             ApplicationContext context,
-            Supplier<RouteLocator> locator,
+            CurrentRoutes routes,
             Supplier<FilteringWebHandler> handler) {
         QueueCipher cipher = new QueueCipher(settings.queue().secrets());
-        EventLoop loop = EventLoops.ofServer();
+        EventLoop loop = ServerLoops.next();
         this.redis = store.queues(new RedisQueue.Options(
                 cipher.secretIds(),
                 settings.queue().maxBytes(),
                 settings.queue().durable()));
-        this.locator = locator;
+
         this.monitor = new EnqueueMonitor(redis, loop);
-        this.tickets = new Tickets(new TicketLookups(redis), cipher);
+        this.tickets = new Tickets(redis, cipher);
         QueueDeliverer deliverer = new QueueDeliverer(
                 cipher,
-                new StoredRequests(codecs, context, settings.clients().ipv6Prefix()),
-                id -> Optional.ofNullable(routes.get(id)),
+                new StoredRequestViews(codecs, context, settings.clients().ipv6Prefix()),
+                routes,
                 handler,
                 timeouts);
         this.dispatcher = new QueueDispatcher(redis, deliverer, cipher, loop);
-        this.intake = new Enqueuer(redis, cipher, replier, settings.maxReplayBytes(), dispatcher::wake, monitor);
+        this.admission =
+                new QueueAdmission(new Enqueuer(redis, cipher, dispatcher::wake, monitor), settings.maxReplayBytes());
+        // The first refresh, which follows the start, also starts the deliveries.
+        routes.onChange(table -> {
+            if (running) {
+                dispatcher.wake();
+            }
+        });
     }
 
-    public Queueing intake() {
-        return intake;
+    public LimitFilter.Queue admission() {
+        return admission;
+    }
+
+    public WebFilter ticketFilter() {
+        return new TicketFilter(tickets);
     }
 
     public QueueAdmin admin() {
@@ -78,28 +86,8 @@ public final class DurableQueue implements WebFilter, Ordered, SmartLifecycle {
     }
 
     /** Why this node cannot store requests at present, if it cannot. */
-    public Optional<String> intakeProblem() {
+    public Optional<String> enqueueProblem() {
         return monitor.problem();
-    }
-
-    @Override
-    public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
-        return Tickets.isAskedFor(exchange) ? tickets.serve(exchange) : chain.filter(exchange);
-    }
-
-    @Override
-    public int getOrder() {
-        return 1;
-    }
-
-    /** The first refresh also starts the deliveries. */
-    public void routesRefreshed() {
-        locator.get().getRoutes().collectMap(Route::getId).subscribe(current -> {
-            routes = current;
-            if (running) {
-                dispatcher.wake();
-            }
-        });
     }
 
     @Override

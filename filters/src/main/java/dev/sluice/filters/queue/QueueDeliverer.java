@@ -4,14 +4,22 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNullElseGet;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
 
-import dev.sluice.filters.limit.Limit;
+import dev.sluice.engine.limit.Limit;
+import dev.sluice.engine.queue.Deliverer;
+import dev.sluice.engine.queue.DeliveryOutcome;
+import dev.sluice.engine.queue.DeliveryResult;
+import dev.sluice.engine.queue.DeliveryResult.DeadLetter;
+import dev.sluice.engine.queue.DeliveryResult.Postponed;
+import dev.sluice.engine.queue.QueueCipher;
+import dev.sluice.engine.queue.RetryRules;
+import dev.sluice.engine.queue.StoredRequest;
+import dev.sluice.engine.request.Attempts;
+import dev.sluice.engine.request.LogThrottle;
+import dev.sluice.engine.request.Rejection;
 import dev.sluice.filters.limit.LimitFilter;
-import dev.sluice.filters.queue.DeliveryResult.DeadLetter;
-import dev.sluice.filters.queue.DeliveryResult.Postponed;
 import dev.sluice.filters.reply.ReplyWriter;
-import dev.sluice.filters.request.LogThrottle;
-import dev.sluice.filters.request.RequestContext;
-import dev.sluice.filters.upstream.Attempts;
+import dev.sluice.filters.request.ExchangeView;
+import dev.sluice.filters.routing.CurrentRoutes;
 import dev.sluice.filters.upstream.RouteTimeouts;
 import dev.sluice.filters.upstream.UpstreamException;
 import dev.sluice.redis.QueueLease.Entry;
@@ -22,24 +30,22 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeoutException;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.cloud.gateway.handler.FilteringWebHandler;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.support.NotFoundException;
-import org.springframework.http.HttpStatusCode;
 import org.springframework.web.server.ResponseStatusException;
-import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
 /** Makes one attempt at a queued request, through what is left of its route. */
-final class QueueDeliverer {
+final class QueueDeliverer implements Deliverer {
     private static final Logger LOG = LoggerFactory.getLogger(QueueDeliverer.class);
     private static final Duration MAX_AGE = Duration.ofHours(24);
 
@@ -49,21 +55,9 @@ final class QueueDeliverer {
     /** So that a raised limit or a released breaker is noticed. */
     private static final long LONGEST_PAUSE_SECONDS = 60;
 
-    /**
-     * An attempt under way.
-     *
-     * @param parallel how many requests of its queue may be in flight
-     * @param passed completes when it has passed its limits, if it does
-     */
-    record Attempt(int parallel, CompletableFuture<?> passed, CompletableFuture<DeliveryResult> result) {
-        static Attempt ended(DeliveryResult result) {
-            return new Attempt(1, new CompletableFuture<>(), CompletableFuture.completedFuture(result));
-        }
-    }
-
     private final QueueCipher cipher;
-    private final StoredRequests requests;
-    private final Function<String, Optional<Route>> routes;
+    private final StoredRequestViews requests;
+    private final CurrentRoutes routes;
     private final Supplier<FilteringWebHandler> handler;
     private final RouteTimeouts timeouts;
     private final PerRouteCache<DeliveryRoute> deliveryRoutes = new PerRouteCache<>();
@@ -71,8 +65,8 @@ final class QueueDeliverer {
 
     QueueDeliverer(
             QueueCipher cipher,
-            StoredRequests requests,
-            Function<String, Optional<Route>> routes,
+            StoredRequestViews requests,
+            CurrentRoutes routes,
             Supplier<FilteringWebHandler> handler,
             RouteTimeouts timeouts) {
         this.cipher = cipher;
@@ -82,15 +76,15 @@ final class QueueDeliverer {
         this.timeouts = timeouts;
     }
 
-    /** Call it on the loop. The result never fails. */
-    Attempt attempt(Entry entry, EventLoop loop) {
+    @Override
+    public Attempt attempt(Entry entry, EventLoop loop) {
         StoredRequest request;
         try {
             request = cipher.open(entry.request(), StoredRequest.class);
         } catch (QueueCipher.Unreadable e) {
             return stall(entry, String.valueOf(e.getMessage()));
         }
-        Route route = routes.apply(entry.route()).orElse(null);
+        Route route = routes.table().byId(entry.route()).orElse(null);
         if (route == null) {
             return stall(
                     entry,
@@ -103,16 +97,14 @@ final class QueueDeliverer {
         CapturedResponse response = new CapturedResponse(readTimeout(route.getMetadata()));
         CompletableFuture<Boolean> passed = new CompletableFuture<>();
         String idempotencyKey = entry.ticket().substring(entry.ticket().lastIndexOf(':') + 1);
-        Function<StoredRequest, ServerWebExchange> revive = stored -> {
-            ServerWebExchange exchange = requests.revive(stored, idempotencyKey, response, loop);
-            exchange.getAttributes().put(DeliveryRoute.PASSED, passed);
-            return exchange;
-        };
-        CompletableFuture<DeliveryResult> result = Mono.defer(() -> resume(request, route, revive))
-                .flatMap(exchange -> Mono.defer(() -> handler.get().handle(exchange))
+        StoredRequestViews.Attempt attempt = new StoredRequestViews.Attempt(idempotencyKey, response, loop, passed);
+        CompletableFuture<DeliveryResult> result = Mono.defer(
+                        () -> resume(request, route, stored -> requests.of(stored, attempt)))
+                .flatMap(view -> Mono.defer(() -> handler.get().handle(view.exchange()))
                         .then(Mono.defer(response::setComplete))
-                        .then(Mono.fromSupplier(() -> answered(exchange, response, entry.history())))
-                        .doFinally(signal -> RequestContext.of(exchange).end()))
+                        .then(Mono.fromSupplier(
+                                () -> answered(view.context().attempts().latest(), response, entry.history())))
+                        .doFinally(signal -> view.context().end()))
                 .toFuture()
                 .exceptionally(error -> judge(error, entry.history()));
         return new Attempt(parallel(route, request), passed, result);
@@ -122,21 +114,21 @@ final class QueueDeliverer {
      * Goes on after the filters that ran before the request was stored. If a reload has changed those, it starts again
      * from the request as it arrived, provided that the route would still take that.
      */
-    private Mono<ServerWebExchange> resume(
-            StoredRequest request, Route route, Function<StoredRequest, ServerWebExchange> revive) {
+    private Mono<ExchangeView> resume(
+            StoredRequest request, Route route, Function<StoredRequest, ExchangeView> viewOf) {
         DeliveryRoute delivery = deliveryRoutes.get(route, "", () -> new DeliveryRoute(route));
         List<String> applied = requireNonNullElseGet(request.applied(), () -> delivery.stepsBefore(request.limit()));
-        BiFunction<ServerWebExchange, Integer, ServerWebExchange> skipping = (exchange, steps) -> {
-            exchange.getAttributes().put(GATEWAY_ROUTE_ATTR, delivery.without(steps, route));
-            return exchange;
+        BiFunction<ExchangeView, Integer, ExchangeView> skipping = (view, steps) -> {
+            view.attributes().put(GATEWAY_ROUTE_ATTR, delivery.without(steps, route));
+            return view;
         };
         if (delivery.startsWith(applied) || request.original() == null) {
-            return Mono.just(skipping.apply(revive.apply(request), applied.size()));
+            return Mono.just(skipping.apply(viewOf.apply(request), applied.size()));
         }
-        ServerWebExchange original = revive.apply(request.asArrived());
-        return Mono.from(route.getPredicate().apply(original))
+        ExchangeView original = viewOf.apply(request.asArrived());
+        return Mono.from(route.getPredicate().apply(original.exchange()))
                 .map(matches ->
-                        matches ? skipping.apply(original, 0) : skipping.apply(revive.apply(request), applied.size()));
+                        matches ? skipping.apply(original, 0) : skipping.apply(viewOf.apply(request), applied.size()));
     }
 
     /** Nobody waits on a delivery who could give up, so even an event stream may not be silent for good. */
@@ -156,12 +148,12 @@ final class QueueDeliverer {
                 .orElse(requireNonNullElse(request.parallel(), 1));
     }
 
-    private static DeliveryResult answered(ServerWebExchange exchange, CapturedResponse response, History history) {
+    private static DeliveryResult answered(
+            Attempts.@Nullable Result latest, CapturedResponse response, History history) {
         DeliveryOutcome outcome = response.outcome();
-        Attempts.Result latest = Attempts.of(exchange).latest();
-        HttpStatusCode status = latest == null ? null : latest.status();
+        Integer status = latest == null ? null : latest.status();
         return RetryRules.answered(
-                status == null ? outcome.status() : status.value(), outcome, response.retryAfter(), history);
+                requireNonNullElse(status, outcome.status()), outcome, response.retryAfter(), history);
     }
 
     private static DeliveryResult judge(Throwable error, History history) {
@@ -178,15 +170,17 @@ final class QueueDeliverer {
         if (error instanceof TimeoutException || error instanceof IOException) {
             return RetryRules.unanswered(history, null, "The upstream's answer stalled or broke off.");
         }
-        if (error instanceof ResponseStatusException own) {
-            String reason =
-                    requireNonNullElse(own.getReason(), own.getStatusCode().toString());
-            if (own instanceof NotFoundException || own.getStatusCode().value() == 503) {
-                return RetryRules.notSent(history, reason);
-            }
-            return own.getStatusCode().is4xxClientError()
-                    ? new DeadLetter("The gateway refused it. " + reason)
-                    : RetryRules.error(history, null, reason);
+        if (error instanceof Rejection own) {
+            return RetryRules.refusedByGateway(own.status().code(), String.valueOf(own.getMessage()), history);
+        }
+        if (error instanceof ResponseStatusException stock) {
+            int status = stock instanceof NotFoundException
+                    ? 503
+                    : stock.getStatusCode().value();
+            return RetryRules.refusedByGateway(
+                    status,
+                    requireNonNullElse(stock.getReason(), stock.getStatusCode().toString()),
+                    history);
         }
         LOG.error("A delivery failed inside the gateway", error);
         return RetryRules.error(history, null, "It failed inside the gateway.");

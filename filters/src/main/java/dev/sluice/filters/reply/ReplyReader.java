@@ -1,5 +1,9 @@
 package dev.sluice.filters.reply;
 
+import dev.sluice.engine.reply.FixedResponse;
+import dev.sluice.engine.reply.Reply;
+import dev.sluice.engine.reply.StaleStore;
+import dev.sluice.filters.Pipeline;
 import dev.sluice.filters.config.Args;
 import dev.sluice.filters.config.ConfigNode;
 import dev.sluice.filters.config.ValueParsers;
@@ -18,7 +22,6 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpMethod;
 import org.springframework.http.HttpStatus;
-import org.springframework.http.HttpStatusCode;
 import org.springframework.http.MediaType;
 
 /** Reads a reply's arguments. */
@@ -29,13 +32,13 @@ public final class ReplyReader {
     private static final List<String> METHODS =
             Arrays.stream(HttpMethod.values()).map(HttpMethod::name).toList();
 
-    private final StaleStore staleResponses;
+    private final StaleStore staleStore;
 
-    public ReplyReader(StaleStore staleResponses) {
-        this.staleResponses = staleResponses;
+    public ReplyReader(StaleStore staleStore) {
+        this.staleStore = staleStore;
     }
 
-    public Reply read(FilterSpec spec, String argument, HttpStatusCode defaultStatus) {
+    public Reply read(FilterSpec spec, String argument, int defaultStatus) {
         Reply reply = spec.args()
                 .map(
                         argument,
@@ -43,7 +46,11 @@ public final class ReplyReader {
                                 args.get("stale", ValueParsers::duration).orElse(null), action(args, defaultStatus)))
                 .orElse(Reply.DEFAULT);
         if (reply.stale() != null) {
-            spec.route().addHelper(new StaleRecordingFilter(staleResponses, spec.route()));
+            spec.route()
+                    .helper(
+                            Pipeline.STALE_RECORDING,
+                            StaleRecordingFilter.class,
+                            () -> new StaleRecordingFilter(staleStore, spec.route()));
         }
         return reply;
     }
@@ -66,14 +73,15 @@ public final class ReplyReader {
     }
 
     /** The arguments that replies and Respond have in common. */
-    static FixedResponse response(Args args, HttpStatusCode defaultStatus) {
-        HttpStatusCode status = args.get("status", ValueParsers::status).orElse(defaultStatus);
+    static FixedResponse response(Args args, int defaultStatus) {
+        int status =
+                args.get("status", text -> ValueParsers.status(text).value()).orElse(defaultStatus);
         String body = args.get("body", text -> text).orElse(null);
         Map<String, String> headers = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
         if (body != null && !body.isEmpty()) {
             headers.put(HttpHeaders.CONTENT_TYPE, "text/plain;charset=UTF-8");
-            if (Set.of(204, 205, 304).contains(status.value())) {
-                args.forbid("body", "cannot be sent with status " + status.value());
+            if (Set.of(204, 205, 304).contains(status)) {
+                args.forbid("body", "cannot be sent with status " + status);
             }
         }
         args.map("headers", ReplyReader::headers).ifPresent(headers::putAll);
@@ -85,7 +93,8 @@ public final class ReplyReader {
         Map<String, String> headers = new HashMap<>();
         for (ConfigNode header : args.all()) {
             args.parse(header, value -> {
-                        if (FRAMING.contains(ValueParsers.headerName(header.name()).toLowerCase(Locale.ROOT))) {
+                        if (FRAMING.contains(
+                                ValueParsers.headerName(header.name()).toLowerCase(Locale.ROOT))) {
                             throw new IllegalArgumentException("is set by the gateway");
                         }
                         return ValueParsers.headerValue(value);
@@ -95,7 +104,7 @@ public final class ReplyReader {
         return headers;
     }
 
-    private static Reply.@Nullable Action action(Args args, HttpStatusCode defaultStatus) {
+    private static Reply.@Nullable Action action(Args args, int defaultStatus) {
         if (args.flag("enqueue", false)) {
             Stream.concat(FIXED_ARGUMENTS.stream(), Stream.of("redirect", "forward"))
                     .forEach(name -> args.forbid(name, "cannot be combined with 'enqueue'"));
@@ -114,8 +123,8 @@ public final class ReplyReader {
         if (!redirects && !hasFixedPart) {
             return null;
         }
-        FixedResponse fixed = response(args, redirects ? HttpStatus.FOUND : defaultStatus);
-        if (redirects && !fixed.status().is3xxRedirection()) {
+        FixedResponse fixed = response(args, redirects ? HttpStatus.FOUND.value() : defaultStatus);
+        if (redirects && fixed.status() / 100 != 3) {
             args.forbid("status", "must be a 3xx for a redirect");
         }
         args.get("redirect", url -> URI.create(ValueParsers.notBlank(url)).toASCIIString())
@@ -126,13 +135,13 @@ public final class ReplyReader {
     }
 
     /** A success answers only reads unless told otherwise, so that no write is faked. */
-    private static Set<HttpMethod> methods(Args args, HttpStatusCode status) {
-        if (!status.is2xxSuccessful()) {
+    private static Set<String> methods(Args args, int status) {
+        if (status / 100 != 2) {
             args.forbid("methods", "applies only to a 2xx status");
             return Set.of();
         }
-        Set<HttpMethod> methods = new HashSet<>(List.of(HttpMethod.GET, HttpMethod.HEAD));
-        methods.addAll(args.each("methods", name -> HttpMethod.valueOf(ValueParsers.oneOf(name, METHODS))));
+        Set<String> methods = new HashSet<>(List.of("GET", "HEAD"));
+        methods.addAll(args.each("methods", name -> ValueParsers.oneOf(name, METHODS)));
         return methods;
     }
 

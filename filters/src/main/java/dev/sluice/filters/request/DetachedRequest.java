@@ -1,10 +1,13 @@
 package dev.sluice.filters.request;
 
+import dev.sluice.engine.request.Client;
+import dev.sluice.engine.request.HeaderNames;
 import io.netty.channel.EventLoop;
 import io.netty.handler.codec.http.cookie.ServerCookieDecoder;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import org.jspecify.annotations.Nullable;
+import org.springframework.context.ApplicationContext;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.http.HttpCookie;
 import org.springframework.http.HttpHeaders;
@@ -15,13 +18,15 @@ import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.http.server.reactive.SslInfo;
 import org.springframework.util.LinkedMultiValueMap;
 import org.springframework.util.MultiValueMap;
-import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.adapter.DefaultServerWebExchange;
 import org.springframework.web.server.i18n.FixedLocaleContextResolver;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
-/** A request that no connection stands behind: one from a queue, or from a log. */
+/**
+ * A request that no connection stands behind: one from a queue, or from a log. Stock predicates and filters take
+ * nothing but an exchange, so it can be given one.
+ */
 public final class DetachedRequest extends AbstractServerHttpRequest {
     private static final FixedLocaleContextResolver LOCALES = new FixedLocaleContextResolver();
 
@@ -34,14 +39,23 @@ public final class DetachedRequest extends AbstractServerHttpRequest {
         this.body = body;
     }
 
-    /** An exchange as {@link EdgeFilter} would have left it. */
-    public ServerWebExchange exchange(ServerHttpResponse response, ServerCodecConfigurer codecs, EventLoop loop) {
-        ServerWebExchange exchange = new DefaultServerWebExchange(this, response, any -> Mono.empty(), codecs, LOCALES);
-        RequestContext.begin(exchange, client, loop);
-        if (getHeaders().headerNames().stream().anyMatch(HeaderNames::isUnusual)) {
-            HeaderNames.noteUnusual(exchange);
-        }
-        return exchange;
+    /** Its exchange, as {@link EdgeFilter} would have left it. A {@code forward:} uri finds its route in the gateway. */
+    public ExchangeView begin(
+            ServerHttpResponse response,
+            ServerCodecConfigurer codecs,
+            @Nullable ApplicationContext gateway,
+            EventLoop loop) {
+        ExchangeView view = ExchangeView.begin(
+                new DefaultServerWebExchange(this, response, any -> Mono.empty(), codecs, LOCALES) {
+                    @Override
+                    public @Nullable ApplicationContext getApplicationContext() {
+                        return gateway;
+                    }
+                },
+                client,
+                loop);
+        view.context().setUnusualHeaderName(getHeaders().headerNames().stream().anyMatch(HeaderNames::isUnusual));
+        return view;
     }
 
     @Override

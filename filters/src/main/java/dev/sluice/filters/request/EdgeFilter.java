@@ -1,61 +1,53 @@
 package dev.sluice.filters.request;
 
-import dev.sluice.filters.config.Settings;
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.engine.RequestContext;
+import dev.sluice.engine.request.Client;
+import dev.sluice.engine.request.ClientFinder;
+import dev.sluice.engine.request.ClientSettings;
+import dev.sluice.engine.request.RequestPaths;
+import dev.sluice.engine.request.TrustedHeaders;
+import dev.sluice.filters.internals.NettyAccess;
 import io.netty.channel.Channel;
-import io.netty.handler.codec.http.HttpHeaders;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URI;
-import java.util.ArrayList;
-import java.util.Iterator;
-import java.util.List;
-import java.util.Map;
-import org.springframework.core.Ordered;
-import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
+import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebFilter;
 import org.springframework.web.server.WebFilterChain;
 import reactor.core.publisher.Mono;
-import reactor.netty.Connection;
 import reactor.netty.http.server.HttpServerRequest;
-import reactor.netty.http.server.HttpServerResponse;
 
 /** The first thing that a request meets. After it the path is normal and no header claims what it cannot prove. */
-public final class EdgeFilter implements WebFilter, Ordered {
+public final class EdgeFilter implements WebFilter {
     private final ClientFinder clients;
     private final TrustedHeaders trusted;
 
-    public EdgeFilter(Settings.Clients settings, TrustedHeaders trusted) {
+    public EdgeFilter(ClientSettings settings, TrustedHeaders trusted) {
         this.clients = new ClientFinder(settings);
         this.trusted = trusted;
     }
 
     @Override
-    public int getOrder() {
-        return HIGHEST_PRECEDENCE;
-    }
-
-    @Override
     public Mono<Void> filter(ServerWebExchange arrived, WebFilterChain chain) {
-        HttpServerRequest request = ServerHttpRequestDecorator.getNativeRequest(arrived.getRequest());
-        Channel channel = ((Connection) request).channel();
-        Client client = clients.find(peer(request), arrived.getRequest().getHeaders());
-        removeUnproven(request.requestHeaders(), client, arrived);
-        ServerWebExchange exchange = withNormalPath(arrived);
-        if (client.peerIsTrusted()) {
-            exchange = exchange.mutate()
-                    .request(new ProxiedRequest(exchange.getRequest(), request.requestHeaders(), client))
-                    .build();
-        }
-        RequestContext state = RequestContext.begin(exchange, client, channel.eventLoop());
-        return chain.filter(exchange).doFinally(signal -> {
-            // For a WebSocket the chain completes with the handshake.
-            if (((HttpServerResponse) request).isWebsocket()) {
-                channel.closeFuture().addListener(closed -> state.end());
-            } else {
-                state.end();
-            }
-        });
+        HttpServerRequest request = requireNonNull(NettyAccess.server(arrived.getRequest()));
+        Channel channel = NettyAccess.channel(request);
+        Client client = clients.find(peer(request), request.requestHeaders());
+        boolean anyUnusual = trusted.removeUnproven(request.requestHeaders(), client);
+        RequestContext context =
+                ExchangeView.begin(arrived, client, channel.eventLoop()).context();
+        context.setUnusualHeaderName(anyUnusual);
+        return MonoThen.now(() -> chain.filter(asRouted(arrived, request, context)))
+                .doFinally(signal -> {
+                    // For a stock WebSocket the chain completes with the handshake.
+                    if (request.isWebsocket()) {
+                        channel.closeFuture().addListener(closed -> context.end());
+                    } else {
+                        context.end();
+                    }
+                });
     }
 
     /** The socket's own address, whatever the server has been told to believe. */
@@ -65,30 +57,21 @@ public final class EdgeFilter implements WebFilter, Ordered {
                 : InetAddress.getLoopbackAddress();
     }
 
-    private static ServerWebExchange withNormalPath(ServerWebExchange exchange) {
-        URI uri = RequestPaths.normalize(exchange.getRequest().getURI());
-        return uri.equals(exchange.getRequest().getURI())
-                ? exchange
-                : exchange.mutate().request(request -> request.uri(uri)).build();
-    }
-
-    private void removeUnproven(HttpHeaders headers, Client client, ServerWebExchange exchange) {
-        List<CharSequence> unproven = new ArrayList<>(0);
-        boolean namesHeaders = false;
-        for (Iterator<Map.Entry<CharSequence, CharSequence>> all = headers.iteratorCharSequence(); all.hasNext(); ) {
-            Map.Entry<CharSequence, CharSequence> header = all.next();
-            CharSequence name = header.getKey();
-            if (trusted.isReserved(name) && !(client.peerIsTrusted() && trusted.isBelieved(name))) {
-                unproven.add(name);
-            } else if (HeaderNames.isUnusual(name)) {
-                HeaderNames.noteUnusual(exchange);
-            } else {
-                namesHeaders |= ConnectionOptions.mayNameHeaders(name, header.getValue());
-            }
+    private static ServerWebExchange asRouted(
+            ServerWebExchange arrived, HttpServerRequest server, RequestContext context) {
+        ServerHttpRequest request = arrived.getRequest();
+        URI normal = RequestPaths.normalize(request.getURI());
+        if (!normal.equals(request.getURI())) {
+            request = request.mutate().uri(normal).build();
         }
-        unproven.forEach(headers::remove);
-        if (namesHeaders) {
-            ConnectionOptions.apply(headers, trusted);
+        if (context.client().peerIsTrusted()) {
+            request = new ProxiedRequest(request, server.requestHeaders(), context.client());
         }
+        if (request == arrived.getRequest()) {
+            return arrived;
+        }
+        ServerWebExchange changed = arrived.mutate().request(request).build();
+        context.routeAs(ExchangeView.of(changed));
+        return changed;
     }
 }

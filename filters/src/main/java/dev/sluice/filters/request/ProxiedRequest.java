@@ -1,5 +1,8 @@
 package dev.sluice.filters.request;
 
+import dev.sluice.engine.request.Client;
+import dev.sluice.engine.request.RequestPaths;
+import dev.sluice.engine.request.TrustedHeaders;
 import io.netty.handler.codec.http.HttpHeaders;
 import java.net.InetSocketAddress;
 import java.net.URI;

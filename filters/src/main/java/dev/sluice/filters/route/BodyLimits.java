@@ -1,15 +1,17 @@
 package dev.sluice.filters.route;
 
-import dev.sluice.filters.request.MemoryBudget;
-import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.RequestContext;
-import dev.sluice.filters.upstream.Bodies;
+import static dev.sluice.filters.request.ExchangeView.contextOf;
+
+import dev.sluice.engine.RequestContext;
+import dev.sluice.engine.request.MemoryBudget;
+import dev.sluice.engine.request.Rejection;
+import dev.sluice.filters.request.ExchangeView;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongPredicate;
 import org.reactivestreams.Publisher;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.core.io.buffer.DataBufferUtils;
-import org.springframework.http.HttpStatus;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Flux;
@@ -24,35 +26,33 @@ final class BodyLimits {
 
     /** 413 for a request body over this size. */
     static ServerWebExchange limitRequest(ServerWebExchange exchange, long maxBytes) {
-        if (!RequestContext.of(exchange).hasBody(exchange.getRequest())) {
+        ExchangeView request = ExchangeView.of(exchange);
+        if (!request.hasBody()) {
             return exchange;
         }
-        return Bodies.change(
-                exchange,
-                body -> Flux.defer(() -> {
-                    AtomicLong size = new AtomicLong();
-                    return whileAllowed(
-                            body,
-                            bytes -> size.addAndGet(bytes) <= maxBytes,
-                            HttpStatus.CONTENT_TOO_LARGE,
-                            "The body is larger than " + maxBytes + " bytes.");
-                }));
+        return request.withBody(body -> Flux.defer(() -> {
+            AtomicLong size = new AtomicLong();
+            return whileAllowed(
+                    body,
+                    bytes -> size.addAndGet(bytes) <= maxBytes,
+                    Rejection.CONTENT_TOO_LARGE,
+                    "The body is larger than " + maxBytes + " bytes.");
+        }));
     }
 
     /** For what holds a whole request body: also 503 when the memory budget is spent. */
     static ServerWebExchange holdRequest(ServerWebExchange exchange, long maxBytes) {
-        RequestContext state = RequestContext.of(exchange);
-        return Bodies.change(limitRequest(exchange, maxBytes), body -> reserved(body, state));
+        return ExchangeView.of(limitRequest(exchange, maxBytes)).withBody(body -> reserved(body, contextOf(exchange)));
     }
 
     /** For what holds a whole response body, whose size the codecs bound. */
     static ServerWebExchange holdResponse(ServerWebExchange exchange) {
-        RequestContext state = RequestContext.of(exchange);
+        RequestContext context = contextOf(exchange);
         return exchange.mutate()
                 .response(new ServerHttpResponseDecorator(exchange.getResponse()) {
                     @Override
                     public Mono<Void> writeWith(Publisher<? extends DataBuffer> body) {
-                        return super.writeWith(reserved(Flux.from(body), state));
+                        return super.writeWith(reserved(Flux.from(body), context));
                     }
 
                     @Override
@@ -63,19 +63,19 @@ final class BodyLimits {
                 .build();
     }
 
-    private static Flux<DataBuffer> reserved(Flux<DataBuffer> body, RequestContext state) {
+    private static Flux<DataBuffer> reserved(Flux<DataBuffer> body, RequestContext context) {
         return Flux.defer(() -> {
-            MemoryBudget.Reservation memory = state.reserveNecessary();
+            MemoryBudget.Reservation memory = context.reserveNecessary();
             return whileAllowed(
                     body,
                     bytes -> memory.tryGrow(COPIES * bytes),
-                    HttpStatus.SERVICE_UNAVAILABLE,
+                    HttpResponseStatus.SERVICE_UNAVAILABLE,
                     "The gateway has no memory for this body just now.");
         });
     }
 
     private static Flux<DataBuffer> whileAllowed(
-            Flux<DataBuffer> body, LongPredicate allows, HttpStatus status, String reason) {
+            Flux<DataBuffer> body, LongPredicate allows, HttpResponseStatus status, String reason) {
         return body.handle((part, sink) -> {
             if (allows.test(part.readableByteCount())) {
                 sink.next(part);

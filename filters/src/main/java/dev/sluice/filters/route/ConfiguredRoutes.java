@@ -1,10 +1,10 @@
 package dev.sluice.filters.route;
 
-import dev.sluice.filters.config.ConfigException;
 import dev.sluice.filters.config.Args;
-import dev.sluice.filters.config.GatewayKeys;
+import dev.sluice.filters.config.ConfigException;
 import dev.sluice.filters.config.ConfigNode;
 import dev.sluice.filters.config.ConfigProblems;
+import dev.sluice.filters.config.GatewayKeys;
 import dev.sluice.filters.config.RawConfig;
 import dev.sluice.filters.config.Settings;
 import java.util.Collection;
@@ -83,9 +83,9 @@ public final class ConfiguredRoutes implements RouteLocator {
                 .map(type::cast);
     }
 
-    /** A filter without the wrapper that gives it its position. */
+    /** A filter without the wrappers that give it its position. */
     public static GatewayFilter unwrapped(GatewayFilter filter) {
-        return filter instanceof OrderedGatewayFilter ordered ? ordered.getDelegate() : filter;
+        return filter instanceof OrderedGatewayFilter ordered ? unwrapped(ordered.getDelegate()) : filter;
     }
 
     private Loaded load(RawConfig config, @Nullable SharedStateRegistry previous) {

@@ -1,8 +1,8 @@
 package dev.sluice.filters.route;
 
 import dev.sluice.filters.config.ConfigNode;
-import dev.sluice.filters.config.SourceLocation;
 import dev.sluice.filters.config.RawConfig;
+import dev.sluice.filters.config.SourceLocation;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;

@@ -2,6 +2,7 @@ package dev.sluice.filters.route;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.filters.Pipeline;
 import dev.sluice.filters.config.Args;
 import dev.sluice.filters.config.ConfigException;
 import dev.sluice.filters.config.ConfigNode;
@@ -117,7 +118,8 @@ final class FilterBuilder {
         return joined;
     }
 
-    private List<Built> buildAll(RouteDraft route, Collection<ConfigNode> entries, boolean isDefault, ConfigProblems problems) {
+    private List<Built> buildAll(
+            RouteDraft route, Collection<ConfigNode> entries, boolean isDefault, ConfigProblems problems) {
         List<Built> built = new ArrayList<>();
         for (ConfigNode entry : entries) {
             Optional<FilterEntry> read = FilterEntry.read(entry, "filter", factories.keySet(), problems);
@@ -127,7 +129,12 @@ final class FilterBuilder {
                     })
                     .orElse(SluiceFilterFactory.INVALID);
             String name = read.map(FilterEntry::name).orElse("");
-            built.add(new Built(filter, name, built.size() + 1, isDefault, ConfiguredFilter.definitionOf(entry)));
+            built.add(new Built(
+                    filter,
+                    name,
+                    Pipeline.ROUTE_FILTERS.order() + built.size(),
+                    isDefault,
+                    ConfiguredFilter.definitionOf(entry)));
         }
         return built;
     }

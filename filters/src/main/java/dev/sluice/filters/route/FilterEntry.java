@@ -2,8 +2,8 @@ package dev.sluice.filters.route;
 
 import dev.sluice.filters.config.Args;
 import dev.sluice.filters.config.ConfigNode;
-import dev.sluice.filters.config.SourceLocation;
 import dev.sluice.filters.config.ConfigProblems;
+import dev.sluice.filters.config.SourceLocation;
 import dev.sluice.filters.config.ValueParsers;
 import java.util.Arrays;
 import java.util.List;

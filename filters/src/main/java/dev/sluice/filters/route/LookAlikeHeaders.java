@@ -1,17 +1,18 @@
 package dev.sluice.filters.route;
 
-import dev.sluice.filters.request.HeaderNames;
+import static dev.sluice.filters.request.ExchangeView.contextOf;
+
+import dev.sluice.engine.request.HeaderNames;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
-import org.springframework.core.Ordered;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
 /** Removes a client's {@code X_Tenant} on a route whose filters set or remove {@code X-Tenant}. */
-final class LookAlikeHeaders implements GatewayFilter, Ordered {
+final class LookAlikeHeaders implements GatewayFilter {
     private final Set<String> names = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
     private boolean anyUnusual;
 
@@ -21,15 +22,9 @@ final class LookAlikeHeaders implements GatewayFilter, Ordered {
         anyUnusual |= HeaderNames.isUnusual(name);
     }
 
-    /** Before the route's own filters. */
-    @Override
-    public int getOrder() {
-        return 0;
-    }
-
     @Override
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
-        if (!anyUnusual && !HeaderNames.anyUnusual(exchange)) {
+        if (!anyUnusual && !contextOf(exchange).hasUnusualHeaderName()) {
             return chain.filter(exchange);
         }
         List<String> lookAlikes = exchange.getRequest().getHeaders().headerNames().stream()

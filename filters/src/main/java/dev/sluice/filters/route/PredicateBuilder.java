@@ -2,9 +2,10 @@ package dev.sluice.filters.route;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.engine.request.PathSpellings;
 import dev.sluice.filters.config.ConfigNode;
 import dev.sluice.filters.config.ConfigProblems;
-import dev.sluice.filters.request.PathSpellings;
+import dev.sluice.filters.internals.ReadyValues;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -127,7 +128,7 @@ final class PredicateBuilder {
     private static Publisher<Boolean> matchHost(
             AsyncPredicate<ServerWebExchange> stock, List<String> variables, ServerWebExchange exchange) {
         Publisher<Boolean> answer = stock.apply(exchange);
-        if (Objects.equals(RoutePredicate.immediate(answer), true)) {
+        if (Objects.equals(ReadyValues.of(answer), true)) {
             Map<String, String> captured = new HashMap<>(ServerWebExchangeUtils.getUriTemplateVariables(exchange));
             variables.forEach(name -> captured.computeIfPresent(name, (same, value) -> PathSpellings.ofHost(value)));
             ServerWebExchangeUtils.putUriTemplateVariables(exchange, captured);

@@ -63,7 +63,11 @@ public final class RouteBuilder {
     }
 
     /** Empty for a route that is switched off or has no usable uri. */
-    Optional<Route> build(ConfigNode entry, Collection<ConfigNode> defaultFilters, SharedStateRegistry sharedState, ConfigProblems all) {
+    Optional<Route> build(
+            ConfigNode entry,
+            Collection<ConfigNode> defaultFilters,
+            SharedStateRegistry sharedState,
+            ConfigProblems all) {
         String id = new Args(entry, all).get("id", ValueParsers::notBlank).orElseGet(() -> derivedId(entry));
         ConfigProblems problems = all.about("route '" + id + "'");
         Args args = new Args(entry, problems);

@@ -1,10 +1,10 @@
 package dev.sluice.filters.route;
 
-import dev.sluice.filters.key.KeyExpression;
+import dev.sluice.engine.key.KeyExpression;
+import dev.sluice.filters.Pipeline;
 import java.util.ArrayList;
-import java.util.Collection;
+import java.util.EnumMap;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -19,7 +19,7 @@ public final class RouteDraft {
     private final SharedStateRegistry sharedState;
     private final Set<String> limitNames = new HashSet<>();
     private final List<KeyExpression> callerKeys = new ArrayList<>();
-    private final Map<Class<?>, GatewayFilter> helpers = new LinkedHashMap<>();
+    private final Map<Pipeline, GatewayFilter> helpers = new EnumMap<>(Pipeline.class);
 
     RouteDraft(String id, Map<String, Object> metadata, Set<String> pathVariables, SharedStateRegistry sharedState) {
         this.id = id;
@@ -56,17 +56,14 @@ public final class RouteDraft {
         return callerKeys;
     }
 
-    /** Adds an ordered filter that another one depends on. The route gets one of each class. */
-    public void addHelper(GatewayFilter helper) {
-        helpers.putIfAbsent(helper.getClass(), helper);
+    /** The route's filter at a step that other filters depend on. It is added if the route has none yet. */
+    public <T extends GatewayFilter> T helper(Pipeline step, Class<T> type, Supplier<T> create) {
+        return type.cast(helpers.computeIfAbsent(step, absent -> create.get()));
     }
 
-    /** The route's helper of this class, which is added if it has none. */
-    <T extends GatewayFilter> T helper(Class<T> type, Supplier<T> create) {
-        return type.cast(helpers.computeIfAbsent(type, absent -> create.get()));
-    }
-
-    Collection<GatewayFilter> helpers() {
-        return helpers.values();
+    List<GatewayFilter> helpers() {
+        return helpers.entrySet().stream()
+                .map(each -> each.getKey().route(each.getValue()))
+                .toList();
     }
 }

@@ -34,7 +34,10 @@ final class StockBinder {
     }
 
     <T, F extends Configurable<T> & ShortcutConfigurable> T bind(
-            F factory, FilterEntry entry, ConfigProblems problems, Function<Map<String, Object>, ApplicationEvent> event) {
+            F factory,
+            FilterEntry entry,
+            ConfigProblems problems,
+            Function<Map<String, Object>, ApplicationEvent> event) {
         Map<String, String> args = new LinkedHashMap<>();
         List<String> fields = entry.fields(-1);
         boolean gathers = factory.shortcutType() != ShortcutConfigurable.ShortcutType.DEFAULT;

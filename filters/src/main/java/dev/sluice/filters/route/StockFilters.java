@@ -1,8 +1,9 @@
 package dev.sluice.filters.route;
 
+import dev.sluice.filters.Pipeline;
 import dev.sluice.filters.cache.CacheFilter;
-import dev.sluice.filters.cache.CacheRecorder;
-import dev.sluice.filters.upstream.ReplayableBody;
+import dev.sluice.filters.request.ExchangeView;
+import dev.sluice.filters.upstream.Resender;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
@@ -20,13 +21,13 @@ import org.springframework.core.Ordered;
 
 /** Makes a stock filter, and mends those that would skip a limit, trust the client or hold memory without bound. */
 public final class StockFilters {
-    private final int maxReplayBytes;
+    private final Resender resender;
     private final long maxHeldBytes;
     private final Supplier<LocalResponseCacheProperties> cacheDefaults;
 
     /** A filter or predicate may hold a request body of up to {@code maxHeldBytes} whole. */
-    public StockFilters(int maxReplayBytes, long maxHeldBytes, Supplier<LocalResponseCacheProperties> cacheDefaults) {
-        this.maxReplayBytes = maxReplayBytes;
+    public StockFilters(Resender resender, long maxHeldBytes, Supplier<LocalResponseCacheProperties> cacheDefaults) {
+        this.resender = resender;
         this.maxHeldBytes = maxHeldBytes;
         this.cacheDefaults = cacheDefaults;
     }
@@ -41,12 +42,12 @@ public final class StockFilters {
             GatewayFilter retry = factory.apply(config);
             return (exchange, chain) -> retry.filter(
                     retries.getMethods().contains(exchange.getRequest().getMethod())
-                            ? ReplayableBody.replayable(exchange, maxReplayBytes)
+                            ? resender.replayable(ExchangeView.of(exchange)).exchange()
                             : exchange,
                     chain);
         }
         if (config instanceof RouteCacheConfiguration cache) {
-            route.addHelper(new CacheRecorder());
+            route.helper(Pipeline.CACHE_RECORDING, GatewayFilter.class, CacheFilter::recorder);
             return new CacheFilter(cache.getTimeToLive(), cache.getSize(), cacheDefaults.get());
         }
         if (config instanceof HasRouteId needsId) {
@@ -60,7 +61,8 @@ public final class StockFilters {
         }
         String header = headerSetBy(factory.name(), config);
         if (header != null) {
-            route.helper(LookAlikeHeaders.class, LookAlikeHeaders::new).protect(header);
+            route.helper(Pipeline.LOOK_ALIKE_HEADERS, LookAlikeHeaders.class, LookAlikeHeaders::new)
+                    .protect(header);
         }
         return switch (factory.name()) {
             case "CacheRequestBody", "ModifyRequestBody" ->

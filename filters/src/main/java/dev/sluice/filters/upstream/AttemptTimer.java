@@ -3,26 +3,24 @@ package dev.sluice.filters.upstream;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
-import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.CLIENT_RESPONSE_CONN_ATTR;
-import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
 
-import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.RequestContext;
+import dev.sluice.engine.RequestContext;
+import dev.sluice.engine.request.Attempts;
+import dev.sluice.engine.request.Rejection;
+import dev.sluice.filters.request.MonoThen;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.Future;
+import java.util.function.LongConsumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.springframework.cloud.gateway.filter.GatewayFilterChain;
-import org.springframework.cloud.gateway.route.Route;
 import org.springframework.core.io.buffer.DataBuffer;
-import org.springframework.http.HttpHeaders;
 import org.springframework.web.server.ResponseStatusException;
-import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.BaseSubscriber;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 import reactor.core.publisher.MonoSink;
 import reactor.core.publisher.SignalType;
-import reactor.netty.channel.ChannelOperations;
 import reactor.util.context.Context;
 
 /**
@@ -30,35 +28,41 @@ import reactor.util.context.Context;
  * upload and stands while the next part is awaited, so a slow client or a throttle is never held against the upstream.
  */
 final class AttemptTimer extends BaseSubscriber<Void> {
-    private final ServerWebExchange exchange;
-    private final RequestContext state;
-    private final Attempts attempts;
+
+    private final RequestContext context;
+    private final LongConsumer onAnswer;
     private final RouteTimeouts timeouts;
     private final Map<String, Object> metadata;
     private final Duration timeout;
     private final MonoSink<Void> sink;
-    private volatile long sinceNanos = System.nanoTime();
+    private volatile long sinceNanos;
     private volatile boolean awaitingClient;
     private volatile boolean uploading;
     private volatile @Nullable Throwable uploadFailure;
     private volatile @Nullable Future<?> timer;
 
-    AttemptTimer(ServerWebExchange exchange, RouteTimeouts timeouts, MonoSink<Void> sink) {
-        this.exchange = exchange;
-        this.state = RequestContext.of(exchange);
-        this.attempts = Attempts.of(exchange);
+    /** The consumer is told the call's nanoseconds, just before the sink hears of its answer. */
+    AttemptTimer(
+            RequestContext context,
+            RouteTimeouts timeouts,
+            Map<String, Object> metadata,
+            MonoSink<Void> sink,
+            LongConsumer onAnswer) {
+        this.context = context;
         this.timeouts = timeouts;
-        this.metadata = exchange.<Route>getRequiredAttribute(GATEWAY_ROUTE_ATTR).getMetadata();
-        this.timeout = requireNonNullElse(attempts.timeout(), timeouts.response(metadata));
+        this.metadata = metadata;
+        this.timeout = requireNonNullElse(context.attempts().timeout(), timeouts.response(metadata));
         this.sink = sink;
+        this.onAnswer = onAnswer;
     }
 
-    void start(GatewayFilterChain chain) {
-        uploading = state.hasBody(exchange.getRequest());
+    /** A call with a body must read it through {@link #observed}. */
+    void start(boolean hasBody, Supplier<Mono<Void>> call) {
+        uploading = hasBody;
+        progress(false);
         checkAfter(currentTimeout().toNanos());
         sink.onCancel(this);
-        chain.filter(uploading ? Bodies.change(exchange, this::observed) : exchange)
-                .subscribe(this);
+        MonoThen.now(call).subscribe(this);
     }
 
     @Override
@@ -68,15 +72,7 @@ final class AttemptTimer extends BaseSubscriber<Void> {
 
     @Override
     protected void hookOnComplete() {
-        attempts.answered(exchange.getResponse(), elapsedNanos());
-        LoopDetection.noteResponse(exchange);
-        // The stock client's connection. The distribution's own forwarding adds the timeout itself.
-        if (exchange.getAttribute(CLIENT_RESPONSE_CONN_ATTR) instanceof ChannelOperations<?, ?> stock
-                && !stock.isInboundDisposed()
-                && stock.channel().isActive()) {
-            String type = exchange.getResponse().getHeaders().getFirst(HttpHeaders.CONTENT_TYPE);
-            stock.addHandlerFirst(new ReadTimeout(timeouts.read(metadata, type)));
-        }
+        onAnswer.accept(elapsedNanos());
         sink.success();
     }
 
@@ -99,7 +95,7 @@ final class AttemptTimer extends BaseSubscriber<Void> {
         requireNonNull(timer).cancel(false);
     }
 
-    private Flux<DataBuffer> observed(Flux<DataBuffer> body) {
+    Flux<DataBuffer> observed(Flux<DataBuffer> body) {
         return body.doOnNext(part -> progress(false))
                 .doOnError(error -> uploadFailure = error)
                 .doOnComplete(() -> {
@@ -114,16 +110,16 @@ final class AttemptTimer extends BaseSubscriber<Void> {
     }
 
     private void progress(boolean nowAwaitingClient) {
-        sinceNanos = System.nanoTime();
+        sinceNanos = context.nanoTime();
         awaitingClient = nowAwaitingClient;
     }
 
     private long elapsedNanos() {
-        return awaitingClient ? 0 : System.nanoTime() - sinceNanos;
+        return awaitingClient ? 0 : context.nanoTime() - sinceNanos;
     }
 
     private void checkAfter(long nanos) {
-        timer = state.loop().schedule(this::check, nanos, NANOSECONDS);
+        timer = context.loop().schedule(this::check, nanos, NANOSECONDS);
     }
 
     private void check() {
@@ -140,7 +136,7 @@ final class AttemptTimer extends BaseSubscriber<Void> {
     }
 
     private void fail(UpstreamException failure) {
-        attempts.failed(failure, elapsedNanos());
+        context.attempts().add(new Attempts.Result(null, elapsedNanos()), !failure.isBeforeSending());
         sink.error(failure);
     }
 }

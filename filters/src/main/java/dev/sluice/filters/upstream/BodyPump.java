@@ -2,7 +2,7 @@ package dev.sluice.filters.upstream;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.filters.request.RequestContext;
+import dev.sluice.engine.RequestContext;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Subscription;
 import org.springframework.core.io.buffer.DataBuffer;
@@ -18,7 +18,7 @@ import reactor.util.context.Context;
  */
 public abstract class BodyPump {
     private final Flux<? extends DataBuffer> source;
-    private final RequestContext state;
+    private final RequestContext context;
     private @Nullable SourceSubscriber subscriber;
     private @Nullable FluxSink<DataBuffer> reader;
     private @Nullable DataBuffer held;
@@ -29,24 +29,24 @@ public abstract class BodyPump {
     private boolean pumping;
     private boolean pumpAgain;
 
-    protected BodyPump(Flux<? extends DataBuffer> source, RequestContext state) {
+    protected BodyPump(Flux<? extends DataBuffer> source, RequestContext context) {
         this.source = source;
-        this.state = state;
+        this.context = context;
     }
 
     /** The body as it leaves. Each subscriber takes the place of the one before. */
     public final Flux<DataBuffer> output() {
-        return Bodies.releasingDiscarded(Flux.create(sink -> state.onLoop(() -> {
+        return DiscardedParts.released(Flux.create(sink -> context.onLoop(() -> {
             if (accepts(sink)) {
                 reader = sink;
-                sink.onRequest(parts -> state.onLoop(this::pump));
+                sink.onRequest(parts -> context.onLoop(this::pump));
             }
         })));
     }
 
     /** Lets go of the source and of the part that is held. It may be called on any thread. */
     public final void close() {
-        state.onLoop(() -> {
+        context.onLoop(() -> {
             closed = true;
             reader = null;
             DataBufferUtils.release(held);
@@ -132,15 +132,15 @@ public abstract class BodyPump {
     }
 
     private final class SourceSubscriber extends BaseSubscriber<DataBuffer> {
-        private final Context context;
+        private final Context reactorContext;
 
-        SourceSubscriber(Context context) {
-            this.context = context;
+        SourceSubscriber(Context reactorContext) {
+            this.reactorContext = reactorContext;
         }
 
         @Override
         public Context currentContext() {
-            return context;
+            return reactorContext;
         }
 
         @Override
@@ -171,7 +171,7 @@ public abstract class BodyPump {
         }
 
         private void change(Runnable change) {
-            state.onLoop(() -> {
+            context.onLoop(() -> {
                 change.run();
                 pump();
             });

@@ -1,18 +1,17 @@
 package dev.sluice.filters.upstream;
 
-import dev.sluice.filters.request.MemoryBudget;
-import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.RequestContext;
+import dev.sluice.engine.RequestContext;
+import dev.sluice.engine.request.MemoryBudget;
+import dev.sluice.engine.request.Rejection;
+import dev.sluice.filters.request.ExchangeView;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.core.io.buffer.DataBufferFactory;
-import org.springframework.http.HttpStatus;
-import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.FluxSink;
-import reactor.core.publisher.Mono;
 
 /**
  * Records a request's body as it streams, so that a second attempt can read it again and then go on with whatever the
@@ -20,11 +19,11 @@ import reactor.core.publisher.Mono;
  * outcome stands.
  */
 public final class ReplayableBody extends BodyPump {
-    private static final String DROPPED = ReplayableBody.class.getName() + ".dropped";
+
     /** An array's header and its place in the list, which is most of what a tiny chunk takes. */
     private static final int BYTES_PER_PART = 32;
 
-    private final RequestContext state;
+    private final RequestContext context;
     private final DataBufferFactory buffers;
     private final MemoryBudget.Reservation memory;
     private final int maxBytes;
@@ -35,40 +34,14 @@ public final class ReplayableBody extends BodyPump {
     private boolean lastReader;
     private volatile boolean whole = true;
 
-    private ReplayableBody(ServerWebExchange exchange, int maxBytes, Runnable whenDropped) {
-        super(Flux.defer(exchange.getRequest()::getBody), RequestContext.of(exchange));
-        this.state = RequestContext.of(exchange);
-        this.buffers = exchange.getResponse().bufferFactory();
+    /** The caller must close it. The task runs if the copy is given up for its size. */
+    public ReplayableBody(ExchangeView request, int maxBytes, Runnable whenDropped) {
+        super(Flux.defer(request.request()::getBody), request.context());
+        this.context = request.context();
+        this.buffers = request.response().bufferFactory();
         this.memory = MemoryBudget.NODE.optional();
         this.maxBytes = maxBytes;
         this.whenDropped = whenDropped;
-    }
-
-    /** A recording that only its caller replays. The caller must close it. */
-    public static ReplayableBody of(ServerWebExchange exchange, int maxBytes) {
-        return new ReplayableBody(exchange, maxBytes, () -> {});
-    }
-
-    /** An exchange whose body can be read more than once, until its response begins. */
-    public static ServerWebExchange replayable(ServerWebExchange exchange, int maxBytes) {
-        RequestContext state = RequestContext.of(exchange);
-        if (!state.hasBody(exchange.getRequest())) {
-            return exchange;
-        }
-        ReplayableBody recording = new ReplayableBody(exchange, maxBytes, () -> {
-            exchange.getAttributes().put(DROPPED, true);
-            Attempts.stopRetries(exchange);
-        });
-        state.atEnd(recording::close);
-        exchange.getResponse().beforeCommit(() -> {
-            recording.stop();
-            return Mono.empty();
-        });
-        return Bodies.change(exchange, source -> recording.output());
-    }
-
-    public static boolean canReplay(ServerWebExchange exchange) {
-        return exchange.getAttribute(DROPPED) == null;
     }
 
     /** Whether all that has been read so far can be read again. */
@@ -78,7 +51,7 @@ public final class ReplayableBody extends BodyPump {
 
     /** No further attempt will come, so the copy is freed as soon as the present reader is past it. */
     public void stop() {
-        state.onLoop(() -> {
+        context.onLoop(() -> {
             lastReader = true;
             if (!parts.isEmpty() && (position == parts.size() || !hasReader())) {
                 drop();
@@ -90,7 +63,8 @@ public final class ReplayableBody extends BodyPump {
     protected boolean accepts(FluxSink<DataBuffer> sink) {
         position = 0;
         if (!whole) {
-            sink.error(new Rejection(HttpStatus.BAD_GATEWAY, "The request's body was not kept to be sent again."));
+            sink.error(
+                    new Rejection(HttpResponseStatus.BAD_GATEWAY, "The request's body was not kept to be sent again."));
         }
         return whole;
     }

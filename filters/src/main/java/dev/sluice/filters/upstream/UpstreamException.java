@@ -1,6 +1,5 @@
 package dev.sluice.filters.upstream;
 
-import dev.sluice.filters.request.Rejection;
 import io.netty.channel.ConnectTimeoutException;
 import java.net.ConnectException;
 import java.net.NoRouteToHostException;
@@ -9,11 +8,18 @@ import java.time.Duration;
 import javax.net.ssl.SSLHandshakeException;
 import org.springframework.cloud.gateway.support.TimeoutException;
 import org.springframework.http.HttpStatus;
+import org.springframework.web.server.ResponseStatusException;
 
 /** An upstream that could not be reached, broke off or was late. Retry recognises the cause. */
-public final class UpstreamException extends Rejection {
+public final class UpstreamException extends ResponseStatusException {
     private UpstreamException(HttpStatus status, String reason, Throwable cause) {
         super(status, reason, cause);
+    }
+
+    /** It is expected traffic, so it carries no stack trace. */
+    @Override
+    public synchronized Throwable fillInStackTrace() {
+        return this;
     }
 
     public static UpstreamException broken(Throwable cause) {

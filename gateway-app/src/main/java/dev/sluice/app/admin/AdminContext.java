@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.app.observe.RefusedCallers;
 import dev.sluice.app.observe.RequestMeters;
-import dev.sluice.app.routing.Catalog;
 import dev.sluice.core.store.Rule;
 import dev.sluice.filters.autoconfigure.LimitStore;
 import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.queue.DurableQueue;
+import dev.sluice.filters.routing.CurrentRoutes;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -39,7 +39,7 @@ class AdminContext {
 
     @Bean
     RouterFunction<ServerResponse> adminApi(
-            Catalog catalog,
+            CurrentRoutes routes,
             LimitStore store,
             Settings settings,
             RequestMeters requests,
@@ -47,8 +47,8 @@ class AdminContext {
             Optional<DurableQueue> queue) {
         QueuesApi queues = new QueuesApi(queue);
         LimitsApi limits =
-                new LimitsApi(catalog, store.store(), settings.clients().ipv6Prefix());
-        BreakersApi breakers = new BreakersApi(catalog);
+                new LimitsApi(routes, store.store(), settings.clients().ipv6Prefix());
+        BreakersApi breakers = new BreakersApi(routes);
         String node = requireNonNullElse(System.getenv("HOSTNAME"), "this node");
         return RouterFunctions.route()
                 .GET("/actuator/limits", request -> json(limits.list()))

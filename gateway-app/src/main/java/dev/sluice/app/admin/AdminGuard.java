@@ -1,19 +1,20 @@
 package dev.sluice.app.admin;
 
+import static dev.sluice.filters.request.ExchangeView.contextOf;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.filters.reply.ProblemDetails;
-import dev.sluice.filters.request.RequestContext;
+import dev.sluice.engine.reply.ProblemDetails;
+import dev.sluice.filters.reply.ReplyWriter;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import java.security.MessageDigest;
 import java.util.Base64;
 import java.util.List;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
-import org.springframework.core.Ordered;
+import org.springframework.core.annotation.Order;
 import org.springframework.http.CacheControl;
 import org.springframework.http.HttpHeaders;
-import org.springframework.http.HttpStatus;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebFilter;
@@ -24,7 +25,8 @@ import reactor.core.publisher.Mono;
  * Admits to all but health and metrics only those with the token or, without one, callers on this machine. The Host
  * is checked too, because a web page can make a browser on this machine call any name that resolves to the loopback.
  */
-final class AdminGuard implements WebFilter, Ordered {
+@Order(0)
+final class AdminGuard implements WebFilter {
     private static final Pattern LOOPBACK_HOST = Pattern.compile("(?i)(localhost|127(\\.\\d{1,3}){3}|\\[::1])(:\\d+)?");
 
     private final @Nullable String token;
@@ -36,11 +38,6 @@ final class AdminGuard implements WebFilter, Ordered {
     }
 
     @Override
-    public int getOrder() {
-        return 0;
-    }
-
-    @Override
     public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
         HttpHeaders headers = exchange.getRequest().getHeaders();
         ServerHttpResponse response = exchange.getResponse();
@@ -49,8 +46,12 @@ final class AdminGuard implements WebFilter, Ordered {
             return chain.filter(exchange);
         }
         if (token == null && !isLocal(exchange, headers)) {
-            return ProblemDetails.of(HttpStatus.FORBIDDEN, "Without sluice.admin.token, this is served only to localhost.")
-                    .write(response);
+            return ReplyWriter.write(
+                    ProblemDetails.of(
+                                    HttpResponseStatus.FORBIDDEN,
+                                    "Without sluice.admin.token, this is served only to localhost.")
+                            .toResponse(),
+                    response);
         }
         if (token != null && !MessageDigest.isEqual(offeredToken(headers), token.getBytes(UTF_8))) {
             // A browser asks for the token as a password, and then sends it with the dashboard's calls.
@@ -60,8 +61,11 @@ final class AdminGuard implements WebFilter, Ordered {
                             List.of(
                                     "Bearer",
                                     "Basic realm=\"Sluice: the admin token is the password\", charset=\"UTF-8\""));
-            return ProblemDetails.of(HttpStatus.UNAUTHORIZED, "This needs sluice.admin.token as a bearer token.")
-                    .write(response);
+            return ReplyWriter.write(
+                    ProblemDetails.of(
+                                    HttpResponseStatus.UNAUTHORIZED, "This needs sluice.admin.token as a bearer token.")
+                            .toResponse(),
+                    response);
         }
         response.getHeaders().setCacheControl(CacheControl.noStore());
         response.getHeaders().set("X-Content-Type-Options", "nosniff");
@@ -71,7 +75,7 @@ final class AdminGuard implements WebFilter, Ordered {
     }
 
     private static boolean isLocal(ServerWebExchange exchange, HttpHeaders headers) {
-        return RequestContext.of(exchange).client().peer().isLoopbackAddress()
+        return contextOf(exchange).client().peer().isLoopbackAddress()
                 && LOOPBACK_HOST
                         .matcher(String.valueOf(headers.getFirst(HttpHeaders.HOST)))
                         .matches();

@@ -1,15 +1,15 @@
 package dev.sluice.app.admin;
 
-import dev.sluice.app.routing.Catalog;
+import dev.sluice.engine.request.Rejection;
 import dev.sluice.filters.breaker.Breaker;
 import dev.sluice.filters.config.ValueParsers;
-import dev.sluice.filters.request.Rejection;
+import dev.sluice.filters.routing.CurrentRoutes;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import org.springframework.http.HttpStatus;
 
 /** Lists this node's breakers, and overrides them. */
 final class BreakersApi {
@@ -24,30 +24,31 @@ final class BreakersApi {
             @Nullable Float failureRate,
             @Nullable Float slowCallRate) {}
 
-    private final Catalog catalog;
+    private final CurrentRoutes current;
 
-    BreakersApi(Catalog catalog) {
-        this.catalog = catalog;
+    BreakersApi(CurrentRoutes current) {
+        this.current = current;
     }
 
     List<Description> list() {
-        return catalog.breakers().entrySet().stream()
+        return current.table().breakers().entrySet().stream()
                 .map(each -> describe(each.getKey(), each.getValue()))
                 .toList();
     }
 
     /** The mode is open, closed or auto. */
     Description force(String name, String mode) {
-        Map.Entry<Breaker, List<String>> found = catalog.breakers().entrySet().stream()
+        Map.Entry<Breaker, List<String>> found = current.table().breakers().entrySet().stream()
                 .filter(each -> each.getKey().name().equals(name))
                 .findFirst()
-                .orElseThrow(() -> new Rejection(HttpStatus.NOT_FOUND, "There is no breaker of that name."));
+                .orElseThrow(() -> new Rejection(HttpResponseStatus.NOT_FOUND, "There is no breaker of that name."));
         Breaker breaker = found.getKey();
         switch (mode) {
             case "open" -> breaker.forceOpen();
             case "closed" -> breaker.forceClosed();
             case "auto" -> breaker.reset();
-            default -> throw new Rejection(HttpStatus.BAD_REQUEST, "A breaker can be set to open, closed or auto.");
+            default ->
+                throw new Rejection(HttpResponseStatus.BAD_REQUEST, "A breaker can be set to open, closed or auto.");
         }
         LOG.info("Breaker '{}' was set to {} through the admin API", breaker.name(), mode);
         return describe(breaker, found.getValue());

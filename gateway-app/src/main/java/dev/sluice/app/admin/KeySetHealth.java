@@ -1,6 +1,6 @@
 package dev.sluice.app.admin;
 
-import dev.sluice.filters.token.KeySet;
+import dev.sluice.engine.token.KeySet;
 import org.springframework.boot.health.contributor.Health;
 import org.springframework.boot.health.contributor.ReactiveHealthIndicator;
 import reactor.core.publisher.Mono;

@@ -2,7 +2,6 @@ package dev.sluice.app.admin;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.app.routing.Catalog;
 import dev.sluice.core.quota.Quota;
 import dev.sluice.core.quota.RateQuota;
 import dev.sluice.core.store.Charge;
@@ -10,22 +9,24 @@ import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Store;
 import dev.sluice.core.store.Verdict;
-import dev.sluice.filters.key.Key;
-import dev.sluice.filters.key.KeyExpression;
-import dev.sluice.filters.limit.AdaptiveCap;
-import dev.sluice.filters.limit.Limit;
+import dev.sluice.engine.key.Key;
+import dev.sluice.engine.key.KeyExpression;
+import dev.sluice.engine.limit.AdaptiveCap;
+import dev.sluice.engine.limit.Limit;
+import dev.sluice.engine.reply.Refusal;
+import dev.sluice.engine.request.Client;
+import dev.sluice.engine.request.ClientFinder;
+import dev.sluice.engine.request.Rejection;
 import dev.sluice.filters.limit.LimitFilter;
-import dev.sluice.filters.reply.Refusal;
-import dev.sluice.filters.request.Client;
-import dev.sluice.filters.request.ClientFinder;
-import dev.sluice.filters.request.Rejection;
+import dev.sluice.filters.routing.CurrentRoutes;
+import dev.sluice.filters.routing.RouteLimits;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import java.net.InetAddress;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.route.Route;
-import org.springframework.http.HttpStatus;
 import org.springframework.web.reactive.function.server.ServerRequest;
 import reactor.core.publisher.Mono;
 
@@ -47,19 +48,19 @@ final class LimitsApi {
             @Nullable Long remaining,
             long resetSeconds) {}
 
-    private final Catalog catalog;
+    private final CurrentRoutes current;
     private final Store store;
     private final int ipv6Prefix;
 
-    LimitsApi(Catalog catalog, Store store, int ipv6Prefix) {
-        this.catalog = catalog;
+    LimitsApi(CurrentRoutes current, Store store, int ipv6Prefix) {
+        this.current = current;
         this.store = store;
         this.ipv6Prefix = ipv6Prefix;
     }
 
     List<Description> list() {
-        return catalog.routes().stream()
-                .flatMap(route -> Catalog.limitsOf(route).map(limit -> describe(route, limit)))
+        return current.table().routes().stream()
+                .flatMap(route -> RouteLimits.limitsOf(route).map(limit -> describe(route, limit)))
                 .toList();
     }
 
@@ -74,7 +75,7 @@ final class LimitsApi {
                 .map(ClientFinder::address)
                 .orElse(null);
         Rule rule =
-                limit.tiers().ruleFor(key, address, request.queryParam("plan").orElse(null));
+                limit.rules().ruleFor(key, address, request.queryParam("plan").orElse(null));
         if (rule == null || rule.refusesAll()) {
             return Mono.just(new Usage(
                     routeId,
@@ -84,7 +85,8 @@ final class LimitsApi {
                     0));
         }
         if (mode == Rule.Mode.RESET && rule.takesSlot()) {
-            throw new Rejection(HttpStatus.CONFLICT, "Slots cannot be reset: they are held by requests in flight.");
+            throw new Rejection(
+                    HttpResponseStatus.CONFLICT, "Slots cannot be reset: they are held by requests in flight.");
         }
         CounterId counter = key.counter().under(limit.identity());
         // Before, so that a reset is not done by half, and after, so that the answer is not this node's own.
@@ -104,18 +106,18 @@ final class LimitsApi {
 
     private void requireStore(CounterId counter) {
         if (!store.isAvailable(counter)) {
-            throw new Rejection(HttpStatus.SERVICE_UNAVAILABLE, "Redis is unavailable.");
+            throw new Rejection(HttpResponseStatus.SERVICE_UNAVAILABLE, "Redis is unavailable.");
         }
     }
 
     private Limit find(String routeId, String name) {
-        return catalog.routes().stream()
+        return current.table().routes().stream()
                 .filter(route -> route.getId().equals(routeId))
                 .flatMap(LimitFilter::limitsOf)
                 .filter(limit -> limit.name().equals(name))
                 .findFirst()
                 .orElseThrow(() -> new Rejection(
-                        HttpStatus.NOT_FOUND, "That route has no rate or concurrency limit of that name."));
+                        HttpResponseStatus.NOT_FOUND, "That route has no rate or concurrency limit of that name."));
     }
 
     /** By {@code id}, by one {@code key} for each part but the route, or by {@code address} for a caller without a key. */
@@ -131,7 +133,8 @@ final class LimitsApi {
         Optional<String> address = request.queryParam("address");
         if (values.size() != parts.size() && !parts.isEmpty() && !(values.isEmpty() && address.isPresent())) {
             throw new Rejection(
-                    HttpStatus.BAD_REQUEST, "Give one 'key' parameter for each of: " + String.join(", ", parts) + ".");
+                    HttpResponseStatus.BAD_REQUEST,
+                    "Give one 'key' parameter for each of: " + String.join(", ", parts) + ".");
         }
         return expression.key(
                 index -> {
@@ -148,7 +151,7 @@ final class LimitsApi {
     private String addressKey(String text) {
         InetAddress address = ClientFinder.address(text.replaceFirst("/\\d+$", ""));
         if (address == null) {
-            throw new Rejection(HttpStatus.BAD_REQUEST, "'" + text + "' is not an IP address.");
+            throw new Rejection(HttpResponseStatus.BAD_REQUEST, "'" + text + "' is not an IP address.");
         }
         return Client.key(address, ipv6Prefix);
     }
@@ -157,12 +160,12 @@ final class LimitsApi {
         try {
             return parser.get();
         } catch (IllegalArgumentException e) {
-            throw new Rejection(HttpStatus.BAD_REQUEST, String.valueOf(e.getMessage()));
+            throw new Rejection(HttpResponseStatus.BAD_REQUEST, String.valueOf(e.getMessage()));
         }
     }
 
     private static Description describe(Route route, Limit limit) {
-        Rule rule = limit.tiers().base();
+        Rule rule = limit.rules().base();
         String type = rule.takesSlot()
                 ? "concurrency"
                 : LimitFilter.limitsOf(route).anyMatch(limit::equals) ? "rate" : "bandwidth";

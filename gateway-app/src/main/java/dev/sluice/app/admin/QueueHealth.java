@@ -17,7 +17,7 @@ final class QueueHealth implements ReactiveHealthIndicator {
     @Override
     public Mono<Health> health() {
         return Mono.fromSupplier(() -> {
-            Optional<String> problem = queue.intakeProblem();
+            Optional<String> problem = queue.enqueueProblem();
             Health.Builder health = Health.up().withDetail("accepting", problem.isEmpty());
             problem.ifPresent(cause -> health.withDetail("cause", cause));
             return health.build();

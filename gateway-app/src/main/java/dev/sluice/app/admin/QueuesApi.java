@@ -1,8 +1,9 @@
 package dev.sluice.app.admin;
 
+import dev.sluice.engine.request.Rejection;
 import dev.sluice.filters.queue.DurableQueue;
-import dev.sluice.filters.request.Rejection;
 import dev.sluice.redis.QueueAdmin;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -11,7 +12,6 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import org.springframework.http.HttpStatus;
 import reactor.core.publisher.Mono;
 
 /** The queues of all nodes, and their dead letters. */
@@ -52,7 +52,7 @@ final class QueuesApi {
                         .totals()
                         .thenCombine(
                                 queue.admin().deadLetters(from, LETTERS_A_PAGE),
-                                (totals, letters) -> summary(totals, letters, queue.intakeProblem()))))
+                                (totals, letters) -> summary(totals, letters, queue.enqueueProblem()))))
                 .orElse(Mono.just(NO_QUEUE));
     }
 
@@ -62,7 +62,7 @@ final class QueuesApi {
                 .orElse(Mono.just(0L))
                 .map(moved -> {
                     if (moved == 0) {
-                        throw new Rejection(HttpStatus.NOT_FOUND, "That route has no queued requests.");
+                        throw new Rejection(HttpResponseStatus.NOT_FOUND, "That route has no queued requests.");
                     }
                     LOG.info(
                             "{} queued request(s) of route '{}' were made dead letters through the admin API",
@@ -77,7 +77,7 @@ final class QueuesApi {
                 .orElse(Mono.just(false))
                 .map(found -> {
                     if (!found) {
-                        throw new Rejection(HttpStatus.NOT_FOUND, "There is no such dead letter.");
+                        throw new Rejection(HttpResponseStatus.NOT_FOUND, "There is no such dead letter.");
                     }
                     return Map.of("id", id, "state", retry ? "queued" : "discarded");
                 });
@@ -108,13 +108,13 @@ final class QueuesApi {
 
     private static String checked(String id) {
         if (!id.matches("\\d{1,18}-\\d{1,18}")) {
-            throw new Rejection(HttpStatus.BAD_REQUEST, "That is not a dead letter's id.");
+            throw new Rejection(HttpResponseStatus.BAD_REQUEST, "That is not a dead letter's id.");
         }
         return id;
     }
 
     private static <T> Mono<T> answer(CompletableFuture<T> call) {
         return Mono.fromFuture(call, true)
-                .onErrorMap(failure -> new Rejection(HttpStatus.SERVICE_UNAVAILABLE, "Redis is unavailable."));
+                .onErrorMap(failure -> new Rejection(HttpResponseStatus.SERVICE_UNAVAILABLE, "Redis is unavailable."));
     }
 }

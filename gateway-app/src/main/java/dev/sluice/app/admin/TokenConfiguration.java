@@ -1,8 +1,8 @@
 package dev.sluice.app.admin;
 
+import dev.sluice.engine.token.TokenFailure;
+import dev.sluice.engine.token.TokenVerifier;
 import dev.sluice.filters.config.ValueParsers;
-import dev.sluice.filters.token.TokenFailure;
-import dev.sluice.filters.token.TokenVerifier;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import java.util.Optional;

@@ -4,8 +4,8 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.sluice.core.store.DaemonThreads;
 import dev.sluice.filters.config.ConfigException;
-import dev.sluice.filters.config.GatewayKeys;
 import dev.sluice.filters.config.ConfigNode;
+import dev.sluice.filters.config.GatewayKeys;
 import dev.sluice.filters.config.RawConfig;
 import dev.sluice.filters.route.ConfiguredRoutes;
 import io.micrometer.core.instrument.Counter;
@@ -60,7 +60,8 @@ public final class ConfigReloader implements ApplicationListener<ApplicationRead
     private Map<Path, String> lastSeen;
     private volatile boolean rejected;
 
-    ConfigReloader(ConfigFile file, ConfiguredRoutes routes, ConfigurableApplicationContext context, MeterRegistry meters) {
+    ConfigReloader(
+            ConfigFile file, ConfiguredRoutes routes, ConfigurableApplicationContext context, MeterRegistry meters) {
         this.file = file;
         this.routes = routes;
         this.events = context;
@@ -137,7 +138,9 @@ public final class ConfigReloader implements ApplicationListener<ApplicationRead
         fileSources(environment)
                 .forEach(source -> Arrays.stream(source.getPropertyNames())
                         .filter(name -> READ_AT_START.matcher(name).matches()
-                                && !READ_AT_RELOAD.matcher(ConfigNode.canonical(name)).matches())
+                                && !READ_AT_RELOAD
+                                        .matcher(ConfigNode.canonical(name))
+                                        .matches())
                         .forEach(name -> settings.putIfAbsent(
                                 name, environment.resolvePlaceholders(String.valueOf(source.getProperty(name))))));
         return settings;

@@ -1,14 +1,17 @@
 package dev.sluice.app.decide;
 
+import static dev.sluice.filters.request.ExchangeView.contextOf;
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElseGet;
 
-import dev.sluice.filters.request.Client;
-import dev.sluice.filters.request.LogThrottle;
-import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.RequestPaths;
-import dev.sluice.filters.request.RequestContext;
-import dev.sluice.filters.request.TrustedHeaders;
-import dev.sluice.filters.spelling.LookAlikeRoutes;
+import dev.sluice.engine.request.Client;
+import dev.sluice.engine.request.LogThrottle;
+import dev.sluice.engine.request.Rejection;
+import dev.sluice.engine.request.RequestPaths;
+import dev.sluice.engine.request.TrustedHeaders;
+import dev.sluice.filters.internals.NettyAccess;
+import dev.sluice.filters.request.ExchangeView;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.util.NetUtil;
 import java.net.URI;
 import java.time.Duration;
@@ -18,31 +21,22 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
-import org.springframework.cloud.gateway.filter.GlobalFilter;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
-import org.springframework.core.Ordered;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpMethod;
-import org.springframework.http.HttpStatus;
 import org.springframework.http.server.reactive.ServerHttpRequest;
-import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebHandler;
 import reactor.core.publisher.Mono;
-import reactor.netty.http.server.HttpServerRequest;
 
 /** Routes the request that a proxy asks about, and answers 200 where the gateway would have forwarded it. */
-public final class DecisionMode implements GlobalFilter, Ordered {
+public final class DecisionMode implements GatewayFilter {
     private static final Pattern NOT_IN_A_URI = Pattern.compile("[^\\w.~!$&'()*+,;=:@/?%-]|%(?!\\p{XDigit}{2})");
 
     private static final Pattern ORIGIN = Pattern.compile("^\\w+://[^/?#]*");
     private static final Logger LOG = LoggerFactory.getLogger(DecisionMode.class);
-
-    @Override
-    public int getOrder() {
-        return HIGHEST_PRECEDENCE;
-    }
 
     @Override
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
@@ -54,7 +48,7 @@ public final class DecisionMode implements GlobalFilter, Ordered {
     public static WebHandler around(WebHandler routes) {
         LogThrottle strangers = new LogThrottle(Duration.ofMinutes(1));
         return question -> {
-            Client client = RequestContext.of(question).client();
+            Client client = contextOf(question).client();
             if (client.peerIsTrusted()) {
                 return routes.handle(original(question));
             }
@@ -65,7 +59,7 @@ public final class DecisionMode implements GlobalFilter, Ordered {
                 LOG.warn("{}", cause);
             }
             // Not a 5xx, on which a proxy can be set to admit.
-            return Mono.error(new Rejection(HttpStatus.FORBIDDEN, cause));
+            return Mono.error(new Rejection(HttpResponseStatus.FORBIDDEN, cause));
         };
     }
 
@@ -77,12 +71,11 @@ public final class DecisionMode implements GlobalFilter, Ordered {
                 request.getURI(),
                 requireNonNullElseGet(
                         single(request, TrustedHeaders.FORWARDED_URI),
-                        () -> ServerHttpRequestDecorator.<HttpServerRequest>getNativeRequest(request)
-                                .uri()));
+                        () -> requireNonNull(NettyAccess.server(request)).uri()));
         URI normal = RequestPaths.normalize(asSent);
         if (!normal.getRawPath().equals(asSent.getRawPath())) {
             // The proxy forwards the path as it was sent, and not every server resolves its dots.
-            question.getAttributes().put(LookAlikeRoutes.UNRESOLVED_PATH, asSent.getRawPath());
+            contextOf(question).setUnresolvedPath(asSent.getRawPath());
         }
         ServerWebExchange exchange = question.mutate()
                 .request(original -> {
@@ -95,7 +88,7 @@ public final class DecisionMode implements GlobalFilter, Ordered {
                     }
                 })
                 .build();
-        RequestContext.of(exchange).routeAs(exchange.getRequest());
+        contextOf(exchange).routeAs(ExchangeView.of(exchange));
         return exchange;
     }
 
@@ -103,7 +96,7 @@ public final class DecisionMode implements GlobalFilter, Ordered {
     private static @Nullable String single(ServerHttpRequest request, String name) {
         List<String> values = request.getHeaders().getOrEmpty(name);
         if (values.size() > 1 && Set.copyOf(values).size() > 1) {
-            throw new Rejection(HttpStatus.BAD_REQUEST, name + " was sent with different values.");
+            throw new Rejection(HttpResponseStatus.BAD_REQUEST, name + " was sent with different values.");
         }
         return values.isEmpty() ? null : values.get(0);
     }

@@ -1,6 +1,6 @@
 package dev.sluice.app.forward;
 
-import dev.sluice.filters.request.EventLoops;
+import dev.sluice.engine.request.EventLoops;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;

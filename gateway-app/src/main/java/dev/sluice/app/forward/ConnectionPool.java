@@ -40,7 +40,12 @@ final class ConnectionPool {
     private final Map<Borrower, Future<?>> dialling = new HashMap<>();
     private int lent;
 
-    ConnectionPool(Origin origin, EventLoop loop, UpstreamDialer dialer, HttpClientProperties.Pool settings, SurplusHistory history) {
+    ConnectionPool(
+            Origin origin,
+            EventLoop loop,
+            UpstreamDialer dialer,
+            HttpClientProperties.Pool settings,
+            SurplusHistory history) {
         this.origin = origin;
         this.loop = loop;
         this.dialer = dialer;

@@ -31,7 +31,9 @@ final class ConnectionPools {
 
     /** The loop that makes the call. A fixed pool lives on one loop, so that its size holds for the whole node. */
     EventLoop loopFor(Origin origin, EventLoop requestLoop) {
-        return ConnectionPool.isFixed(origin, settings) ? owners.computeIfAbsent(origin, first -> requestLoop) : requestLoop;
+        return ConnectionPool.isFixed(origin, settings)
+                ? owners.computeIfAbsent(origin, first -> requestLoop)
+                : requestLoop;
     }
 
     /** Call it on the given loop. */

@@ -1,16 +1,17 @@
 package dev.sluice.app.forward;
 
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.CLIENT_RESPONSE_CONN_ATTR;
-import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_REQUEST_URL_ATTR;
-import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.ORIGINAL_RESPONSE_CONTENT_TYPE_ATTR;
 
-import dev.sluice.filters.request.NettyResponses;
-import dev.sluice.filters.request.RequestContext;
+import dev.sluice.engine.RequestContext;
+import dev.sluice.engine.request.Attempts;
+import dev.sluice.filters.internals.NettyAccess;
+import dev.sluice.filters.request.ExchangeView;
 import dev.sluice.filters.request.MonoThen;
 import dev.sluice.filters.upstream.AttemptFilter;
 import dev.sluice.filters.upstream.ReplayableBody;
 import dev.sluice.filters.upstream.RouteTimeouts;
+import dev.sluice.filters.upstream.UpstreamUrls;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import io.netty.handler.codec.http.DefaultFullHttpRequest;
@@ -24,14 +25,10 @@ import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.HttpVersion;
 import java.net.URI;
-import java.util.Map;
 import java.util.Set;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
-import org.springframework.cloud.gateway.filter.GlobalFilter;
-import org.springframework.cloud.gateway.filter.NettyRoutingFilter;
-import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
-import org.springframework.core.Ordered;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.web.server.ServerWebExchange;
@@ -39,9 +36,8 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** Calls the upstream and puts its status and headers on the exchange, in place of the stock NettyRoutingFilter. */
-final class ForwardingFilter implements GlobalFilter, Ordered {
-    private static final Set<HttpMethod> IDEMPOTENT = Set.of(
-            HttpMethod.GET, HttpMethod.HEAD, HttpMethod.PUT, HttpMethod.DELETE, HttpMethod.OPTIONS, HttpMethod.TRACE);
+final class ForwardingFilter implements GatewayFilter {
+
     private static final Set<HttpMethod> EXPECTING_BODY = Set.of(HttpMethod.POST, HttpMethod.PUT, HttpMethod.PATCH);
 
     private final ConnectionPools pools;
@@ -57,44 +53,38 @@ final class ForwardingFilter implements GlobalFilter, Ordered {
     }
 
     @Override
-    public int getOrder() {
-        return NettyRoutingFilter.ORDER;
-    }
-
-    @Override
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
-        URI url = exchange.getRequiredAttribute(GATEWAY_REQUEST_URL_ATTR);
-        if (!AttemptFilter.isHttp(url) || ServerWebExchangeUtils.isAlreadyRouted(exchange)) {
+        ExchangeView view = ExchangeView.of(exchange);
+        URI url = UpstreamUrls.of(view);
+        if (!UpstreamUrls.isHttp(url) || ServerWebExchangeUtils.isAlreadyRouted(exchange)) {
             return chain.filter(exchange);
         }
         ServerWebExchangeUtils.setAlreadyRouted(exchange);
-        RequestContext state = RequestContext.of(exchange);
-        UpstreamCall call = new UpstreamCall(request(exchange, url), pools, state.loop());
+        RequestContext context = view.context();
+        UpstreamCall call = new UpstreamCall(request(view, url), pools, context.loop());
         // Whatever becomes of the exchange, the connection and any unsent body are let go.
-        state.atEnd(call::abort);
+        context.atEnd(call::abort);
         return MonoThen.of(Mono.create(call::start), error -> {
             if (error != null) {
                 return Mono.error(error);
             }
-            adopt(call, call.response(), exchange);
+            adopt(call, call.response(), view);
             return chain.filter(exchange);
         });
     }
 
-    private UpstreamRequest request(ServerWebExchange exchange, URI url) {
-        Origin origin = Origin.of(url, AttemptFilter.isHandshake(exchange));
-        HttpMethod method = HttpMethod.valueOf(exchange.getRequest().getMethod().name());
-        boolean hasBody = RequestContext.of(exchange).hasBody(exchange.getRequest());
-        boolean idempotent = IDEMPOTENT.contains(method);
-        HttpHeaders sent = headers.forRequest(exchange, origin, hasBody);
+    private UpstreamRequest request(ExchangeView view, URI url) {
+        Origin origin = Origin.of(url, AttemptFilter.isHandshake(view));
+        HttpMethod method = HttpMethod.valueOf(view.method());
+        boolean hasBody = view.hasBody();
+        boolean idempotent = Attempts.isIdempotent(view.method());
+        HttpHeaders sent = headers.forRequest(view, origin, hasBody);
         HttpRequest head;
         Flux<DataBuffer> body = null;
-        ReplayableBody recording = hasBody && idempotent ? ReplayableBody.of(exchange, maxReplayBytes) : null;
+        ReplayableBody recording = hasBody && idempotent ? new ReplayableBody(view, maxReplayBytes, () -> {}) : null;
         if (hasBody) {
             head = new DefaultHttpRequest(HttpVersion.HTTP_1_1, method, target(url), sent);
-            body = recording != null
-                    ? recording.output()
-                    : exchange.getRequest().getBody();
+            body = recording != null ? recording.output() : view.request().getBody();
         } else {
             if (EXPECTING_BODY.contains(method)) {
                 sent.set(HttpHeaderNames.CONTENT_LENGTH, HttpHeaderValues.ZERO);
@@ -102,12 +92,8 @@ final class ForwardingFilter implements GlobalFilter, Ordered {
             head = new DefaultFullHttpRequest(
                     HttpVersion.HTTP_1_1, method, target(url), Unpooled.EMPTY_BUFFER, sent, EmptyHttpHeaders.INSTANCE);
         }
-        int connectMillis = timeouts.connectMillis(metadata(exchange));
+        int connectMillis = timeouts.connectMillis(view.route().getMetadata());
         return new UpstreamRequest(origin, head, body, recording, idempotent, headers.acceptsGzip(), connectMillis);
-    }
-
-    private static Map<String, Object> metadata(ServerWebExchange exchange) {
-        return exchange.<Route>getRequiredAttribute(GATEWAY_ROUTE_ATTR).getMetadata();
     }
 
     private static String target(URI url) {
@@ -119,17 +105,17 @@ final class ForwardingFilter implements GlobalFilter, Ordered {
                 : URI.create(target).toASCIIString();
     }
 
-    private void adopt(UpstreamCall call, HttpResponse upstream, ServerWebExchange exchange) {
-        ServerHttpResponse response = exchange.getResponse();
-        exchange.getAttributes().put(CLIENT_RESPONSE_CONN_ATTR, new PendingResponse(call, response));
+    private void adopt(UpstreamCall call, HttpResponse upstream, ExchangeView view) {
+        ServerHttpResponse response = view.response();
+        view.attributes().put(CLIENT_RESPONSE_CONN_ATTR, new PendingResponse(call, response));
         response.setRawStatusCode(upstream.status().code());
-        headers.copyResponse(upstream.headers(), exchange, NettyResponses.headers(response));
+        headers.copyResponse(upstream.headers(), view, NettyAccess.headers(response));
         String contentType = upstream.headers().get(HttpHeaderNames.CONTENT_TYPE);
         if (contentType != null) {
-            exchange.getAttributes().put(ORIGINAL_RESPONSE_CONTENT_TYPE_ATTR, contentType);
+            view.attributes().put(ORIGINAL_RESPONSE_CONTENT_TYPE_ATTR, contentType);
         }
         call.limitSilence(() -> call.hasSwitchedProtocols()
-                ? timeouts.readOfWebSocket(metadata(exchange))
-                : timeouts.read(metadata(exchange), contentType));
+                ? timeouts.readOfWebSocket(view.route().getMetadata())
+                : timeouts.read(view.route().getMetadata(), contentType));
     }
 }

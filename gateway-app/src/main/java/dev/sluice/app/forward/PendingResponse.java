@@ -1,6 +1,6 @@
 package dev.sluice.app.forward;
 
-import dev.sluice.filters.request.NettyResponses;
+import dev.sluice.filters.internals.NettyAccess;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
@@ -28,7 +28,7 @@ final class PendingResponse implements Connection {
         this.call = call;
         this.response = response;
         // A new response holds only Transfer-Encoding.
-        HttpHeaders headers = NettyResponses.headers(response);
+        HttpHeaders headers = NettyAccess.headers(response);
         this.headersBefore = headers.size() > 1 ? headers.copy() : null;
     }
 
@@ -42,7 +42,7 @@ final class PendingResponse implements Connection {
      * body set their own length later.
      */
     void removeWrongLength() {
-        HttpHeaders headers = NettyResponses.headers(response);
+        HttpHeaders headers = NettyAccess.headers(response);
         List<String> stated = headers.getAll(HttpHeaderNames.CONTENT_LENGTH);
         HttpResponse upstream = call.response();
         int status = upstream.status().code();
@@ -55,7 +55,7 @@ final class PendingResponse implements Connection {
                         && stated.get(0).equals(upstream.headers().get(HttpHeaderNames.CONTENT_LENGTH)))) {
             return;
         }
-        HttpServerResponse server = NettyResponses.server(response);
+        HttpServerResponse server = NettyAccess.server(response);
         if (server != null && !server.method().equals(HttpMethod.HEAD)) {
             headers.remove(HttpHeaderNames.CONTENT_LENGTH);
         }
@@ -72,7 +72,7 @@ final class PendingResponse implements Connection {
         if (response.isCommitted()) {
             return;
         }
-        HttpHeaders headers = NettyResponses.headers(response);
+        HttpHeaders headers = NettyAccess.headers(response);
         if (headersBefore == null) {
             headers.clear().add(HttpHeaderNames.TRANSFER_ENCODING, HttpHeaderValues.CHUNKED);
         } else {

@@ -3,20 +3,24 @@ package dev.sluice.app.forward;
 import static java.util.Objects.requireNonNullElse;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.PRESERVE_HOST_HEADER_ATTRIBUTE;
 
-import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.RequestContext;
-import dev.sluice.filters.upstream.ForwardedHeaders;
-import dev.sluice.filters.upstream.LoopDetection;
+import dev.sluice.engine.request.HeaderLists;
+import dev.sluice.engine.request.Rejection;
+import dev.sluice.engine.upstream.ForwardedHeaders;
+import dev.sluice.filters.internals.NettyAccess;
+import dev.sluice.filters.request.ExchangeView;
+import dev.sluice.filters.upstream.ForwardedHeadersFilter;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
 import io.netty.handler.codec.http.DefaultHttpHeadersFactory;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
 import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http3.HttpConversionUtil;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.springframework.cloud.gateway.filter.headers.GRPCRequestHeadersFilter;
@@ -24,12 +28,8 @@ import org.springframework.cloud.gateway.filter.headers.GRPCResponseHeadersFilte
 import org.springframework.cloud.gateway.filter.headers.HttpHeadersFilter;
 import org.springframework.cloud.gateway.filter.headers.RemoveHopByHopHeadersFilter;
 import org.springframework.cloud.gateway.filter.headers.TransferEncodingNormalizationHeadersFilter;
-import org.springframework.http.HttpStatus;
-import org.springframework.http.server.reactive.ServerHttpRequest;
-import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
 import org.springframework.http.support.Netty4HeadersAdapter;
 import org.springframework.util.StringUtils;
-import org.springframework.web.server.ServerWebExchange;
 import reactor.netty.http.server.HttpServerRequest;
 
 /** Carries headers across in one copy each way, doing in that pass what the stock header filters do in several. */
@@ -39,8 +39,7 @@ final class ProxyHeaders {
             TransferEncodingNormalizationHeadersFilter.class,
             GRPCRequestHeadersFilter.class,
             GRPCResponseHeadersFilter.class,
-            ForwardedHeaders.class,
-            LoopDetection.class);
+            ForwardedHeadersFilter.class);
 
     private static final Pattern LENGTH = Pattern.compile("[1-9]\\d{0,17}");
 
@@ -69,19 +68,18 @@ final class ProxyHeaders {
         return acceptGzip;
     }
 
-    HttpHeaders forRequest(ServerWebExchange exchange, Origin origin, boolean hasBody) {
-        HttpHeaders received = received(exchange);
+    HttpHeaders forRequest(ExchangeView request, Origin origin, boolean hasBody) {
+        HttpHeaders received = received(request);
         HttpHeaders headers = DefaultHttpHeadersFactory.headersFactory().newHeaders();
         // The headers that the client named in Connection went at the edge, before any filter could set its own.
         copyEndToEnd(received, headers, List.of());
         // The gateway itself tells the client to go on.
         headers.remove(HttpHeaderNames.EXPECT);
-        String host = exchange.getAttributeOrDefault(PRESERVE_HOST_HEADER_ATTRIBUTE, false)
+        String host = Objects.equals(request.attributes().get(PRESERVE_HOST_HEADER_ATTRIBUTE), true)
                 ? received.get(HttpHeaderNames.HOST)
                 : null;
         headers.set(HttpHeaderNames.HOST, requireNonNullElse(host, origin.hostHeader()));
-        forwarded.addTo(headers, exchange);
-        markPass(headers);
+        forwarded.addTo(headers, request.context(), request.uri().getRawPath());
         if (origin.webSocket()) {
             headers.set(HttpHeaderNames.CONNECTION, "Upgrade").set(HttpHeaderNames.UPGRADE, HttpHeaderValues.WEBSOCKET);
         }
@@ -96,19 +94,13 @@ final class ProxyHeaders {
         if (acceptGzip && !headers.contains(HttpHeaderNames.ACCEPT_ENCODING)) {
             headers.set(HttpHeaderNames.ACCEPT_ENCODING, HttpHeaderValues.GZIP);
         }
-        return filtered(headers, exchange, HttpHeadersFilter.Type.REQUEST);
+        return filtered(headers, request, HttpHeadersFilter.Type.REQUEST);
     }
 
-    void copyResponse(HttpHeaders upstream, ServerWebExchange exchange, HttpHeaders response) {
+    void copyResponse(HttpHeaders upstream, ExchangeView request, HttpHeaders response) {
         upstream.remove(HttpConversionUtil.ExtensionHeaderNames.STREAM_ID.text());
-        HttpHeaders from = filtered(upstream, exchange, HttpHeadersFilter.Type.RESPONSE);
+        HttpHeaders from = filtered(upstream, request, HttpHeadersFilter.Type.RESPONSE);
         copyEndToEnd(from, response, namedInConnection(from));
-    }
-
-    private static void markPass(HttpHeaders headers) {
-        List<String> earlier =
-                headers.contains(LoopDetection.HEADER) ? headers.getAll(LoopDetection.HEADER) : List.of();
-        headers.set(LoopDetection.HEADER, LoopDetection.marked(earlier));
     }
 
     /** A filter may have added a second length, or set one that is no length of a body. */
@@ -119,23 +111,19 @@ final class ProxyHeaders {
 
     /** The server's own headers, unless a filter has replaced them. */
     @SuppressWarnings("ReferenceEquality") // Comparing their contents would cost as much as the copy.
-    private static HttpHeaders received(ServerWebExchange exchange) {
-        ServerHttpRequest request = exchange.getRequest();
-        return request.getHeaders() == RequestContext.of(exchange).original().getHeaders()
-                        && ServerHttpRequestDecorator.<Object>getNativeRequest(request)
-                                instanceof HttpServerRequest server
+    private static HttpHeaders received(ExchangeView request) {
+        HttpServerRequest server =
+                request.request().getHeaders() == request.original().request().getHeaders()
+                        ? NettyAccess.server(request.request())
+                        : null;
+        return server != null
                 ? server.requestHeaders()
-                : toNetty(request.getHeaders());
+                : toNetty(request.request().getHeaders());
     }
 
     private static List<String> namedInConnection(HttpHeaders headers) {
-        if (!headers.contains(HttpHeaderNames.CONNECTION)) {
-            return List.of();
-        }
-        String names = String.join(",", headers.getAll(HttpHeaderNames.CONNECTION));
-        return "keep-alive".equalsIgnoreCase(names)
-                ? List.of()
-                : List.of(StringUtils.tokenizeToStringArray(names.toLowerCase(Locale.ROOT), ","));
+        List<String> lines = headers.getAll(HttpHeaderNames.CONNECTION);
+        return lines.size() == 1 && lines.get(0).equalsIgnoreCase("keep-alive") ? List.of() : HeaderLists.names(lines);
     }
 
     private void copyEndToEnd(HttpHeaders from, HttpHeaders to, List<String> named) {
@@ -149,14 +137,14 @@ final class ProxyHeaders {
         }
     }
 
-    private HttpHeaders filtered(HttpHeaders headers, ServerWebExchange exchange, HttpHeadersFilter.Type type) {
+    private HttpHeaders filtered(HttpHeaders headers, ExchangeView request, HttpHeadersFilter.Type type) {
         if (otherFilters.isEmpty()) {
             return headers;
         }
         return toNetty(HttpHeadersFilter.filter(
                 otherFilters,
                 new org.springframework.http.HttpHeaders(new Netty4HeadersAdapter(headers)),
-                exchange,
+                request.exchange(),
                 type));
     }
 
@@ -166,7 +154,7 @@ final class ProxyHeaders {
             headers.forEach(copy::add);
         } catch (IllegalArgumentException e) {
             // A filter has put a caller's text, such as a path variable with a line break, into a header.
-            throw new Rejection(HttpStatus.BAD_REQUEST, "The request cannot be expressed in HTTP headers.");
+            throw new Rejection(HttpResponseStatus.BAD_REQUEST, "The request cannot be expressed in HTTP headers.");
         }
         return copy;
     }

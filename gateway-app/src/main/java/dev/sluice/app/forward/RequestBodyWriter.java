@@ -1,12 +1,13 @@
 package dev.sluice.app.forward;
 
-import dev.sluice.filters.request.EventLoops;
-import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.upstream.Bodies;
+import dev.sluice.engine.request.EventLoops;
+import dev.sluice.engine.request.Rejection;
+import dev.sluice.filters.upstream.DiscardedParts;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.DefaultHttpContent;
 import io.netty.handler.codec.http.DefaultLastHttpContent;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.util.ReferenceCountUtil;
 import java.util.function.Consumer;
@@ -14,7 +15,6 @@ import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Subscription;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.core.io.buffer.NettyDataBufferFactory;
-import org.springframework.http.HttpStatus;
 import reactor.core.publisher.BaseSubscriber;
 import reactor.core.publisher.Flux;
 
@@ -43,7 +43,7 @@ final class RequestBodyWriter extends BaseSubscriber<DataBuffer> {
     void start(Flux<DataBuffer> body) {
         // One flush after the parts that are already here, so that a small request leaves in one packet.
         flushScheduled = true;
-        Bodies.releasingDiscarded(body).subscribe(this);
+        DiscardedParts.released(body).subscribe(this);
         flush();
     }
 
@@ -134,8 +134,8 @@ final class RequestBodyWriter extends BaseSubscriber<DataBuffer> {
         if (channel.isWritable()) {
             resume();
         } else if (!DirectMemory.mayHold(0)) {
-            onFailure.accept(
-                    new Rejection(HttpStatus.SERVICE_UNAVAILABLE, "No memory is left to wait for a slow upstream."));
+            onFailure.accept(new Rejection(
+                    HttpResponseStatus.SERVICE_UNAVAILABLE, "No memory is left to wait for a slow upstream."));
         }
     }
 
@@ -148,6 +148,6 @@ final class RequestBodyWriter extends BaseSubscriber<DataBuffer> {
 
     private static Rejection wrongLength() {
         return new Rejection(
-                HttpStatus.INTERNAL_SERVER_ERROR, "A filter has left the request with a wrong Content-Length.");
+                HttpResponseStatus.INTERNAL_SERVER_ERROR, "A filter has left the request with a wrong Content-Length.");
     }
 }

@@ -2,7 +2,7 @@ package dev.sluice.app.forward;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.sluice.filters.upstream.Bodies;
+import dev.sluice.filters.upstream.DiscardedParts;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
@@ -115,7 +115,7 @@ final class ResponseBodyReader {
     }
 
     Flux<ByteBuf> stream(Outlet client) {
-        return Bodies.releasingDiscarded(Flux.create(sink -> sink.onRequest(wanted -> loop.execute(() -> {
+        return DiscardedParts.released(Flux.create(sink -> sink.onRequest(wanted -> loop.execute(() -> {
             reader = sink;
             outlet = client;
             drain();

@@ -2,17 +2,15 @@ package dev.sluice.app.forward;
 
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.CLIENT_RESPONSE_CONN_ATTR;
 
-import dev.sluice.filters.request.NettyResponses;
+import dev.sluice.filters.internals.NettyAccess;
 import dev.sluice.filters.request.MonoThen;
 import dev.sluice.filters.upstream.UpstreamException;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import java.time.Duration;
 import java.util.List;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
-import org.springframework.cloud.gateway.filter.GlobalFilter;
-import org.springframework.cloud.gateway.filter.NettyWriteResponseFilter;
-import org.springframework.core.Ordered;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.core.io.buffer.NettyDataBufferFactory;
 import org.springframework.http.InvalidMediaTypeException;
@@ -21,11 +19,10 @@ import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
-import reactor.netty.Connection;
 import reactor.netty.http.server.HttpServerResponse;
 
 /** Writes the upstream's body after the route's filters, in place of the stock NettyWriteResponseFilter. */
-final class ResponseWriter implements GlobalFilter, Ordered {
+final class ResponseWriter implements GatewayFilter {
     private final List<MediaType> streamingTypes;
     private final Duration stallTimeout;
 
@@ -35,13 +32,9 @@ final class ResponseWriter implements GlobalFilter, Ordered {
     }
 
     @Override
-    public int getOrder() {
-        return NettyWriteResponseFilter.WRITE_RESPONSE_FILTER_ORDER;
-    }
-
-    @Override
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
-        return MonoThen.of(chain.filter(exchange), error -> error == null ? write(exchange) : takeBack(exchange, error));
+        return MonoThen.of(
+                chain.filter(exchange), error -> error == null ? write(exchange) : takeBack(exchange, error));
     }
 
     private Mono<Void> write(ServerWebExchange exchange) {
@@ -72,11 +65,11 @@ final class ResponseWriter implements GlobalFilter, Ordered {
     }
 
     private Flux<ByteBuf> stream(ResponseBodyReader download, ServerHttpResponse response) {
-        HttpServerResponse server = NettyResponses.server(response);
+        HttpServerResponse server = NettyAccess.server(response);
         if (server == null) {
             return download.stream(ResponseBodyReader.Outlet.BOTTOMLESS);
         }
-        Channel client = ((Connection) server).channel();
+        Channel client = NettyAccess.channel(server);
         return download.stream(new ClientBackPressure(client))
                 .doOnComplete(() -> server.trailerHeaders(trailers -> trailers.add(download.trailers())));
     }

@@ -2,7 +2,7 @@ package dev.sluice.app.forward;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.filters.request.EventLoops;
+import dev.sluice.engine.request.EventLoops;
 import dev.sluice.filters.upstream.ReadTimeout;
 import dev.sluice.filters.upstream.UpstreamException;
 import io.netty.channel.Channel;

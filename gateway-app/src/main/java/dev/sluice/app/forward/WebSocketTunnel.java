@@ -2,8 +2,8 @@ package dev.sluice.app.forward;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.filters.request.EventLoops;
-import dev.sluice.filters.request.NettyResponses;
+import dev.sluice.engine.request.EventLoops;
+import dev.sluice.filters.internals.NettyAccess;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -13,7 +13,6 @@ import java.time.Duration;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import reactor.core.publisher.Mono;
-import reactor.netty.Connection;
 import reactor.netty.http.server.HttpServerResponse;
 
 /** Passes on an upstream's 101, and from then on copies bytes both ways without decoding them. */
@@ -22,8 +21,8 @@ final class WebSocketTunnel {
 
     /** Completes when the client's connection has closed, so the request lasts as long as its socket. */
     static Mono<Void> open(UpstreamCall call, ServerHttpResponse response, Duration stallTimeout) {
-        HttpServerResponse server = requireNonNull(NettyResponses.server(response));
-        Channel client = ((Connection) server).channel();
+        HttpServerResponse server = requireNonNull(NettyAccess.server(response));
+        Channel client = NettyAccess.channel(server);
         response.setStatusCode(HttpStatus.SWITCHING_PROTOCOLS);
         server.responseHeaders()
                 .remove(HttpHeaderNames.TRANSFER_ENCODING)

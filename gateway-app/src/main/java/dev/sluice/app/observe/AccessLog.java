@@ -15,11 +15,11 @@ import ch.qos.logback.core.rolling.SizeAndTimeBasedRollingPolicy;
 import ch.qos.logback.core.spi.ContextAware;
 import ch.qos.logback.core.spi.LifeCycle;
 import ch.qos.logback.core.util.FileSize;
+import dev.sluice.engine.RequestContext;
+import dev.sluice.engine.request.MemoryBudget;
+import dev.sluice.engine.request.RequestLogEntry;
 import dev.sluice.filters.config.ConfigException;
 import dev.sluice.filters.config.ValueParsers;
-import dev.sluice.filters.request.MemoryBudget;
-import dev.sluice.filters.request.RequestContext;
-import dev.sluice.filters.request.RequestLogEntry;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.netty.util.NetUtil;
 import java.net.URI;
@@ -61,15 +61,15 @@ final class AccessLog {
         lines.addAppender(BoundedAppender.before(output, "access", QUEUE_BYTES, registry));
     }
 
-    void write(RequestContext state, int status, long nanos) {
-        RequestLogEntry logEntry = state.logEntry();
-        URI uri = state.original().getURI();
+    void write(RequestContext context, int status, long nanos) {
+        RequestLogEntry logEntry = context.logEntry();
+        URI uri = context.original().uri();
         Map<String, @Nullable Object> line = new LinkedHashMap<>();
         line.put(
                 "time",
                 Instant.now().minusNanos(nanos).truncatedTo(ChronoUnit.MICROS).toString());
-        line.put("client", NetUtil.toAddressString(state.client().address()));
-        line.put("method", state.original().getMethod().name());
+        line.put("client", NetUtil.toAddressString(context.client().address()));
+        line.put("method", context.original().method());
         line.put("host", uri.getRawAuthority());
         line.put("path", LoggedPaths.of(uri));
         line.put("status", status);

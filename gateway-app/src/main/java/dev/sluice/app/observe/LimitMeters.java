@@ -3,11 +3,11 @@ package dev.sluice.app.observe;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
-import dev.sluice.app.routing.Catalog;
+import dev.sluice.engine.key.Key;
+import dev.sluice.engine.key.KeyExpression;
+import dev.sluice.engine.limit.LimitListener;
 import dev.sluice.filters.config.ValueParsers;
-import dev.sluice.filters.key.Key;
-import dev.sluice.filters.key.KeyExpression;
-import dev.sluice.filters.limit.LimitListener;
+import dev.sluice.filters.routing.RouteLimits;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Meter;
@@ -68,7 +68,7 @@ final class LimitMeters implements LimitListener.Source {
 
     void keepOnly(List<Route> routes) {
         Set<Id> current = routes.stream()
-                .flatMap(route -> Catalog.limitsOf(route).map(limit -> new Id(route.getId(), limit.name())))
+                .flatMap(route -> RouteLimits.limitsOf(route).map(limit -> new Id(route.getId(), limit.name())))
                 .collect(Collectors.toSet());
         series.forEach((id, its) -> {
             if (!current.contains(id)) {

@@ -1,10 +1,11 @@
 package dev.sluice.app.observe;
 
+import dev.sluice.engine.queue.Tickets;
 import java.net.URI;
 
 /** A request's path as logs and spans show it. Whoever knows a queued request's address may read its outcome. */
 final class LoggedPaths {
-    private static final String QUEUE = "/.sluice/queue/";
+    private static final String QUEUE = Tickets.PATH;
 
     private LoggedPaths() {}
 

@@ -3,12 +3,12 @@ package dev.sluice.app.observe;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.sluice.app.config.AutoConfigurationFilter;
-import dev.sluice.app.routing.Catalog;
-import dev.sluice.app.routing.RoutesChanged;
+import dev.sluice.engine.request.MemoryBudget;
+import dev.sluice.filters.Pipeline;
 import dev.sluice.filters.autoconfigure.LimitStore;
 import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.queue.DurableQueue;
-import dev.sluice.filters.request.MemoryBudget;
+import dev.sluice.filters.routing.CurrentRoutes;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -29,9 +29,6 @@ import org.springframework.beans.factory.InitializingBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.cloud.gateway.filter.GlobalFilter;
 import org.springframework.cloud.gateway.route.Route;
-import org.springframework.context.ApplicationContext;
-import org.springframework.context.ApplicationListener;
-import org.springframework.context.PayloadApplicationEvent;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.web.server.WebFilter;
@@ -59,10 +56,9 @@ public class ObservingConfiguration {
     }
 
     @Bean
-    RecordingFilter recordingFilter(
-            ApplicationContext context, RequestMeters meters, Settings settings, MeterRegistry registry) {
+    RequestRecorder requestRecorder(RequestMeters meters, Settings settings, MeterRegistry registry) {
         String target = settings.accessLog();
-        return new RecordingFilter(context, meters, target == null ? null : new AccessLog(target, registry));
+        return new RequestRecorder(meters, target == null ? null : new AccessLog(target, registry));
     }
 
     @Bean
@@ -113,23 +109,22 @@ public class ObservingConfiguration {
     }
 
     @Bean
-    ApplicationListener<PayloadApplicationEvent<RoutesChanged>> meterKeeper(
-            MeterRegistry registry, RequestMeters requests, LimitMeters limits) {
+    InitializingBean meterKeeper(
+            CurrentRoutes routes, MeterRegistry registry, RequestMeters requests, LimitMeters limits) {
         MultiGauge states = MultiGauge.builder("sluice.breaker.state")
                 .description("0 closed, 1 half-open, 2 open, 3 forced open, 4 forced closed")
                 .register(registry);
-        return event -> {
-            Catalog catalog = event.getPayload().catalog();
-            requests.keepOnly(catalog.routes().stream().map(Route::getId).collect(Collectors.toSet()));
-            limits.keepOnly(catalog.routes());
+        return () -> routes.onChange(table -> {
+            requests.keepOnly(table.routes().stream().map(Route::getId).collect(Collectors.toSet()));
+            limits.keepOnly(table.routes());
             states.register(
-                    catalog.breakers().keySet().stream()
+                    table.breakers().keySet().stream()
                             .<MultiGauge.Row<?>>map(breaker -> MultiGauge.Row.of(
                                     Tags.of("breaker", breaker.name()),
                                     () -> breaker.state().number()))
                             .toList(),
                     true);
-        };
+        });
     }
 
     @Configuration(proxyBeanMethods = false)
@@ -137,7 +132,7 @@ public class ObservingConfiguration {
     static class Tracing {
         @Bean
         WebFilter serverSpanNotes() {
-            return TracingSpans.serverSpanNotes();
+            return Pipeline.SERVER_SPAN.web(TracingSpans.serverSpanNotes());
         }
 
         @Bean
@@ -147,7 +142,7 @@ public class ObservingConfiguration {
 
         @Bean
         GlobalFilter upstreamSpans(ObservationRegistry registry) {
-            return new TracingSpans.UpstreamSpans(registry);
+            return Pipeline.UPSTREAM_SPAN.global(new TracingSpans.UpstreamSpans(registry));
         }
     }
 }

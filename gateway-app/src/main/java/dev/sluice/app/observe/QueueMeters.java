@@ -21,7 +21,7 @@ final class QueueMeters implements AutoCloseable {
     private volatile QueueAdmin.Totals totals = QueueAdmin.Totals.NONE;
 
     QueueMeters(DurableQueue queue, MeterRegistry registry) {
-        Gauge.builder("sluice.queue.accepting", () -> queue.intakeProblem().isEmpty() ? 1 : 0)
+        Gauge.builder("sluice.queue.accepting", () -> queue.enqueueProblem().isEmpty() ? 1 : 0)
                 .description("0 while this node cannot store requests")
                 .register(registry);
         Gauge.builder("sluice.queue.outcome.bytes", () -> totals.outcomeBytes())

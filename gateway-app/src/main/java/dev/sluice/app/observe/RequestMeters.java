@@ -2,8 +2,8 @@ package dev.sluice.app.observe;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.sluice.engine.request.RequestLogEntry;
 import dev.sluice.filters.config.ValueParsers;
-import dev.sluice.filters.request.RequestLogEntry;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import java.util.Comparator;

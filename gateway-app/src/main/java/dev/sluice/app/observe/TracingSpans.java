@@ -1,11 +1,11 @@
 package dev.sluice.app.observe;
 
+import static dev.sluice.filters.request.ExchangeView.contextOf;
 import static java.util.Objects.requireNonNull;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_REQUEST_URL_ATTR;
 
+import dev.sluice.engine.request.RequestLogEntry;
 import dev.sluice.filters.config.ValueParsers;
-import dev.sluice.filters.request.RequestContext;
-import dev.sluice.filters.request.RequestLogEntry;
 import io.micrometer.common.KeyValue;
 import io.micrometer.observation.Observation;
 import io.micrometer.observation.ObservationRegistry;
@@ -17,10 +17,9 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
-import org.springframework.cloud.gateway.filter.GlobalFilter;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
-import org.springframework.core.Ordered;
 import org.springframework.http.server.reactive.observation.ServerRequestObservationContext;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebFilter;
@@ -35,8 +34,7 @@ final class TracingSpans {
             exchange.getResponse()
                     .beforeCommit(() -> Mono.fromRunnable(() -> ServerRequestObservationContext.findCurrent(
                                     exchange.getAttributes())
-                            .ifPresent(
-                                    span -> note(span, RequestContext.of(exchange).logEntry()))));
+                            .ifPresent(span -> note(span, contextOf(exchange).logEntry()))));
             return chain.filter(exchange);
         };
     }
@@ -58,7 +56,9 @@ final class TracingSpans {
         };
         span.setPathPattern(logEntry.routeId());
         set.accept("route", logEntry.routeId());
-        set.accept("breaker.state", logEntry.breakerState() == null ? null : ValueParsers.spelling(logEntry.breakerState()));
+        set.accept(
+                "breaker.state",
+                logEntry.breakerState() == null ? null : ValueParsers.spelling(logEntry.breakerState()));
         if (!logEntry.keys().isEmpty()) {
             set.accept("limit.decision", ValueParsers.spelling(logEntry.outcome()));
             set.accept("limit.wait_ms", Long.toString(logEntry.waitMicros() / 1000));
@@ -66,12 +66,7 @@ final class TracingSpans {
         }
     }
 
-    /** Stands outside the watch on each attempt, so that a timeout shows as the span's error. */
-    record UpstreamSpans(ObservationRegistry registry) implements GlobalFilter, Ordered {
-        @Override
-        public int getOrder() {
-            return LOWEST_PRECEDENCE - 3;
-        }
+    record UpstreamSpans(ObservationRegistry registry) implements GatewayFilter {
 
         @Override
         public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {

@@ -1,16 +1,16 @@
 package dev.sluice.app.routing;
 
+import static dev.sluice.filters.request.ExchangeView.contextOf;
 import static java.util.Objects.requireNonNull;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_REQUEST_URL_ATTR;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_SCHEME_PREFIX_ATTR;
 
-import dev.sluice.filters.request.RequestPaths;
+import dev.sluice.engine.RequestContext;
+import dev.sluice.engine.request.RequestPaths;
 import io.netty.util.NetUtil;
 import java.net.URI;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.springframework.cloud.client.ServiceInstance;
 import org.springframework.cloud.client.loadbalancer.DefaultRequest;
@@ -34,7 +34,7 @@ import reactor.core.scheduler.Schedulers;
  * encoding, looks each balancer up once and off the event loop, and gives a retry an instance that it has not tried.
  */
 final class LoadBalancerFilter extends ReactiveLoadBalancerClientFilter {
-    private static final String TRIED = LoadBalancerFilter.class.getName() + ".tried";
+
     /** Other requests also advance a round robin, so a different instance may take a few draws. */
     private static final int MAX_DRAWS = 32;
 
@@ -70,28 +70,31 @@ final class LoadBalancerFilter extends ReactiveLoadBalancerClientFilter {
                     .subscribeOn(Schedulers.boundedElastic())
                     .then(Mono.defer(() -> filter(exchange, chain)));
         }
-        Set<String> tried = exchange.getAttributeOrDefault(TRIED, new HashSet<String>(2));
-        exchange.getAttributes().put(TRIED, tried);
-        return draw(balancer, request(exchange, service), tried, MAX_DRAWS).flatMap(choice -> {
-            ServiceInstance instance = choice.getServer();
-            if (instance == null) {
-                return Mono.error(NotFoundException.create(use404, "No instance of the service is available."));
-            }
-            String scheme = prefixed ? url.getScheme() : instance.isSecure() ? "https" : "http";
-            exchange.getAttributes()
-                    .put(GATEWAY_REQUEST_URL_ATTR, RequestPaths.atOrigin(url, scheme, authority(instance)));
-            exchange.getAttributes().put(ServerWebExchangeUtils.GATEWAY_LOADBALANCER_RESPONSE_ATTR, choice);
-            return chain.filter(exchange);
-        });
+
+        return draw(balancer, request(exchange, service), contextOf(exchange), MAX_DRAWS)
+                .flatMap(choice -> {
+                    ServiceInstance instance = choice.getServer();
+                    if (instance == null) {
+                        return Mono.error(NotFoundException.create(use404, "No instance of the service is available."));
+                    }
+                    String scheme = prefixed ? url.getScheme() : instance.isSecure() ? "https" : "http";
+                    exchange.getAttributes()
+                            .put(GATEWAY_REQUEST_URL_ATTR, RequestPaths.atOrigin(url, scheme, authority(instance)));
+                    exchange.getAttributes().put(ServerWebExchangeUtils.GATEWAY_LOADBALANCER_RESPONSE_ATTR, choice);
+                    return chain.filter(exchange);
+                });
     }
 
     private static Mono<Response<ServiceInstance>> draw(
-            ReactiveLoadBalancer<ServiceInstance> balancer, DefaultRequest<?> request, Set<String> tried, int draws) {
+            ReactiveLoadBalancer<ServiceInstance> balancer,
+            DefaultRequest<?> request,
+            RequestContext context,
+            int draws) {
         return Mono.from(balancer.choose(request)).flatMap(choice -> {
             ServiceInstance instance = choice.getServer();
-            return instance == null || tried.add(authority(instance)) || draws == 1
+            return instance == null || context.isFirstVisit(authority(instance)) || draws == 1
                     ? Mono.just(choice)
-                    : draw(balancer, request, tried, draws - 1);
+                    : draw(balancer, request, context, draws - 1);
         });
     }
 

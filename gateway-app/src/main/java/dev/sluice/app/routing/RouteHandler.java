@@ -1,12 +1,13 @@
 package dev.sluice.app.routing;
 
+import static dev.sluice.filters.request.ExchangeView.contextOf;
 import static java.util.Objects.requireNonNull;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
 
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.LoadingCache;
-import dev.sluice.filters.limit.LimitFilter;
-import dev.sluice.filters.request.Rejection;
+import dev.sluice.app.internals.EagerFilters;
+import dev.sluice.engine.request.Rejection;
 import dev.sluice.filters.request.MonoThen;
 import dev.sluice.filters.route.ConfiguredRoutes;
 import java.util.List;
@@ -16,14 +17,12 @@ import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.filter.GlobalFilter;
 import org.springframework.cloud.gateway.handler.FilteringWebHandler;
 import org.springframework.cloud.gateway.route.Route;
-import org.springframework.core.DecoratingProxy;
-import org.springframework.http.HttpStatus;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
 /** Runs a route's filters through a chain that is sorted and linked once. */
 final class RouteHandler extends FilteringWebHandler {
-    private static final String HOPS = RouteHandler.class.getName() + ".hops";
+
     /** Routes with {@code uri: forward:/path} can send a request round in a circle. */
     private static final int MAX_HOPS = 16;
 
@@ -38,9 +37,8 @@ final class RouteHandler extends FilteringWebHandler {
     @Override
     public Mono<Void> handle(ServerWebExchange exchange) {
         Route route = exchange.getRequiredAttribute(GATEWAY_ROUTE_ATTR);
-        if (route.getUri().getScheme().equals("forward")
-                && (int) exchange.getAttributes().merge(HOPS, 1, (hops, one) -> (int) hops + 1) > MAX_HOPS) {
-            return Mono.error(new Rejection(HttpStatus.LOOP_DETECTED, "Routes forward this request in a circle."));
+        if (route.getUri().getScheme().equals("forward") && contextOf(exchange).visit(this) > MAX_HOPS) {
+            return Mono.error(new Rejection(Rejection.LOOP_DETECTED, "Routes forward this request in a circle."));
         }
         return requireNonNull(chains.get(route)).filter(exchange);
     }
@@ -57,9 +55,8 @@ final class RouteHandler extends FilteringWebHandler {
         for (int i = filters.size() - 1; i >= 0; i--) {
             GatewayFilter filter = ConfiguredRoutes.unwrapped(filters.get(i));
             GatewayFilterChain next = chain;
-            boolean atOnce = filter instanceof LimitFilter
-                    || (filter instanceof DecoratingProxy global && Links.subscribesAtOnce(global.getDecoratedClass()));
-            GatewayFilterChain rest = atOnce ? next : exchange -> Mono.defer(() -> next.filter(exchange));
+            GatewayFilterChain rest =
+                    EagerFilters.includes(filter) ? next : exchange -> Mono.defer(() -> next.filter(exchange));
             chain = exchange -> MonoThen.now(() -> filter.filter(exchange, rest));
         }
         return chain;

@@ -1,11 +1,15 @@
 package dev.sluice.app.routing;
 
+import static dev.sluice.filters.request.ExchangeView.contextOf;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
 
-import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.RequestContext;
+import dev.sluice.engine.request.Rejection;
+import dev.sluice.filters.internals.ReadyValues;
+import dev.sluice.filters.request.ExchangeView;
 import dev.sluice.filters.route.RouteCors;
-import java.util.List;
+import dev.sluice.filters.routing.CurrentRoutes;
+import dev.sluice.filters.routing.RouteTable;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.config.GlobalCorsProperties;
 import org.springframework.cloud.gateway.handler.FilteringWebHandler;
@@ -15,16 +19,14 @@ import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.env.Environment;
 import org.springframework.http.HttpMethod;
-import org.springframework.http.HttpStatus;
 import org.springframework.web.cors.CorsConfiguration;
 import org.springframework.web.cors.reactive.CorsUtils;
 import org.springframework.web.cors.reactive.UrlBasedCorsConfigurationSource;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebHandler;
-import reactor.core.Fuseable;
 import reactor.core.publisher.Mono;
 
-/** Maps requests to routes through a {@link RouteIndex}, and gives each route its own CORS rules. */
+/** Maps requests to routes through a {@link RouteTable}, and gives each route its own CORS rules. */
 public final class RouteMapping extends RoutePredicateHandlerMapping {
 
     /** In decision mode, a request that matches no route still meets the limits of a route that is spelt like it. */
@@ -32,45 +34,38 @@ public final class RouteMapping extends RoutePredicateHandlerMapping {
             Route.async().id("(no route)").uri("no://op").predicate(any -> true).build();
 
     private final boolean deciding;
-    private final String basePath;
+    private final CurrentRoutes current;
     private final FilteringWebHandler handler;
     private final UrlBasedCorsConfigurationSource globalCors = new UrlBasedCorsConfigurationSource();
     private final boolean hasGlobalCors;
-    private volatile RouteIndex index = new RouteIndex(List.of(), "");
-    private volatile boolean anyCors;
 
     RouteMapping(
             FilteringWebHandler handler,
             RouteLocator routes,
             GlobalCorsProperties cors,
-            String basePath,
+            CurrentRoutes current,
             boolean deciding,
             Environment environment) {
         super(handler, routes, cors, environment);
 
         this.deciding = deciding;
-        this.basePath = basePath;
+        this.current = current;
         this.handler = handler;
         globalCors.setCorsConfigurations(cors.getCorsConfigurations());
         this.hasGlobalCors = !cors.getCorsConfigurations().isEmpty();
         setCorsConfigurationSource(this::corsFor);
     }
 
-    void use(List<Route> routes) {
-        anyCors = hasGlobalCors || routes.stream().anyMatch(route -> RouteCors.of(route) != null);
-        index = new RouteIndex(routes, basePath);
-    }
-
     /** Routes the request and serves it. */
     public Mono<Void> dispatch(ServerWebExchange exchange) {
-        if (anyCors || getApiVersionStrategy() != null || CorsUtils.isPreFlightRequest(exchange.getRequest())) {
+        if (anyCors() || getApiVersionStrategy() != null || CorsUtils.isPreFlightRequest(exchange.getRequest())) {
             // Spring's part of the mapping, which has nothing to do for other requests.
             return getHandler(exchange)
                     .switchIfEmpty(unmatched(exchange))
                     .flatMap(found -> ((WebHandler) found).handle(exchange));
         }
-        Mono<Route> route = index.find(exchange);
-        Route known = route instanceof Fuseable.ScalarCallable<?> ? route.block() : null;
+        Mono<Route> route = current.table().find(ExchangeView.of(exchange));
+        Route known = ReadyValues.of(route);
         return known != null
                 ? choose(known, exchange).handle(exchange)
                 : route.map(found -> choose(found, exchange))
@@ -82,13 +77,13 @@ public final class RouteMapping extends RoutePredicateHandlerMapping {
     protected Mono<?> getHandlerInternal(ServerWebExchange exchange) {
         // The admin port's context inherits this mapping.
         return exchange.getApplicationContext() == getApplicationContext()
-                ? index.find(asIntended(exchange)).map(route -> choose(route, exchange))
+                ? current.table().find(ExchangeView.of(asIntended(exchange))).map(route -> choose(route, exchange))
                 : Mono.empty();
     }
 
     private WebHandler choose(Route route, ServerWebExchange exchange) {
         exchange.getAttributes().put(GATEWAY_ROUTE_ATTR, route);
-        RequestContext.of(exchange).logEntry().noteRoute(route.getId());
+        contextOf(exchange).logEntry().noteRoute(route.getId());
         return handler;
     }
 
@@ -102,14 +97,20 @@ public final class RouteMapping extends RoutePredicateHandlerMapping {
         return Mono.error(() -> {
             ServerWebExchangeUtils.clearCachedRequestBody(exchange);
             return new Rejection(
-                    CorsUtils.isPreFlightRequest(exchange.getRequest()) ? HttpStatus.FORBIDDEN : HttpStatus.NOT_FOUND,
+                    CorsUtils.isPreFlightRequest(exchange.getRequest())
+                            ? HttpResponseStatus.FORBIDDEN
+                            : HttpResponseStatus.NOT_FOUND,
                     "No route matches.");
         });
     }
 
     @Override
     protected boolean hasCorsConfigurationSource(Object unused) {
-        return anyCors;
+        return anyCors();
+    }
+
+    private boolean anyCors() {
+        return hasGlobalCors || current.table().hasCors();
     }
 
     /** A preflight is routed as the request that it asks about, so that it matches a route with Method=GET. */

@@ -1,21 +1,16 @@
 package dev.sluice.app.routing;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.sluice.filters.config.Settings;
 import dev.sluice.filters.route.ConfiguredRoutes;
+import dev.sluice.filters.routing.CurrentRoutes;
 import java.util.List;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.ApplicationRunner;
-import org.springframework.boot.webflux.autoconfigure.WebFluxProperties;
 import org.springframework.cloud.gateway.config.GatewayLoadBalancerProperties;
 import org.springframework.cloud.gateway.config.GlobalCorsProperties;
-import org.springframework.cloud.gateway.event.RefreshRoutesResultEvent;
 import org.springframework.cloud.gateway.filter.GlobalFilter;
 import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.cloud.loadbalancer.support.LoadBalancerClientFactory;
-import org.springframework.context.ApplicationEventPublisher;
-import org.springframework.context.ApplicationListener;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
@@ -33,38 +28,15 @@ public class RoutingConfiguration {
     RouteMapping routeMapping(
             RouteHandler handler,
             RouteLocator routes,
-            ConfiguredRoutes configured,
+            CurrentRoutes current,
             GlobalCorsProperties cors,
-            WebFluxProperties webFlux,
             ObjectProvider<ApiVersionStrategy> versions,
             Settings settings,
             Environment environment) {
-        RouteMapping mapping = new RouteMapping(
-                handler,
-                routes,
-                cors,
-                requireNonNullElse(webFlux.getBasePath(), ""),
-                settings.decide() != null,
-                environment);
+        RouteMapping mapping = new RouteMapping(handler, routes, cors, current, settings.decide() != null, environment);
         versions.ifAvailable(mapping::setApiVersionStrategy);
-        // Until the first refresh, which comes only after the port has opened.
-        mapping.use(configured.configured());
+
         return mapping;
-    }
-
-    @Bean
-    Catalog catalog() {
-        return new Catalog();
-    }
-
-    @Bean
-    ApplicationListener<RefreshRoutesResultEvent> routeRefresher(
-            RouteLocator locator, RouteMapping mapping, Catalog catalog, ApplicationEventPublisher events) {
-        return refreshed -> locator.getRoutes().collectList().subscribe(routes -> {
-            mapping.use(routes);
-            catalog.replace(routes);
-            events.publishEvent(new RoutesChanged(catalog));
-        });
     }
 
     @Bean

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.sluice.engine.RequestContext;
+import dev.sluice.engine.request.Client;
 import dev.sluice.filters.config.ConnectionSettings;
-import dev.sluice.filters.request.Client;
-import dev.sluice.filters.request.RequestContext;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelDuplexHandler;
 import io.netty.channel.ChannelHandlerContext;

@@ -15,7 +15,8 @@ import reactor.netty.http.server.HttpServer;
 /** Puts the deadlines and bounds on each connection and stream, of the gateway's port and of the admin port. */
 final class ClientLimitsCustomizer implements NettyServerCustomizer {
     /** Set on the gateway's connections. The admin port has a limit apart, so that it answers during a flood. */
-    static final AttributeKey<ConnectionLimit> GATEWAY_LIMIT = AttributeKey.valueOf(ClientLimitsCustomizer.class, "limit");
+    static final AttributeKey<ConnectionLimit> GATEWAY_LIMIT =
+            AttributeKey.valueOf(ClientLimitsCustomizer.class, "limit");
 
     private static final int ADMIN_CONNECTIONS = 200;
     private static final int FEW_CONNECTIONS = 128;

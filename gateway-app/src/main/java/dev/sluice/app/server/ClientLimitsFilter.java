@@ -1,23 +1,23 @@
 package dev.sluice.app.server;
 
-import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.RequestContext;
-import dev.sluice.filters.upstream.Bodies;
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.engine.RequestContext;
+import dev.sluice.engine.request.Rejection;
+import dev.sluice.filters.internals.NettyAccess;
+import dev.sluice.filters.request.ExchangeView;
 import io.netty.channel.Channel;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import java.time.Duration;
-import org.springframework.core.Ordered;
 import org.springframework.http.HttpHeaders;
-import org.springframework.http.HttpStatus;
-import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebFilter;
 import org.springframework.web.server.WebFilterChain;
 import reactor.core.publisher.Mono;
-import reactor.netty.Connection;
 import reactor.netty.http.server.HttpServerResponse;
 
 /** Applies the client's deadlines and share to each request, and while the node drains, asks each client to reconnect. */
-final class ClientLimitsFilter implements WebFilter, Ordered {
+final class ClientLimitsFilter implements WebFilter {
     private final Duration stallTimeout;
 
     private final ShutdownDrain drain;
@@ -29,25 +29,20 @@ final class ClientLimitsFilter implements WebFilter, Ordered {
     }
 
     @Override
-    public int getOrder() {
-        return HIGHEST_PRECEDENCE + 1;
-    }
-
-    @Override
     public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
-        RequestContext state = RequestContext.of(exchange);
-        HttpServerResponse response = ServerHttpResponseDecorator.getNativeResponse(exchange.getResponse());
-        Channel channel = ((Connection) response).channel();
-        UploadStallTimeout upload =
-                state.hasBody(exchange.getRequest()) ? new UploadStallTimeout(state, channel, stallTimeout) : null;
+        ExchangeView request = ExchangeView.of(exchange);
+        RequestContext context = request.context();
+        HttpServerResponse response = requireNonNull(NettyAccess.server(request.response()));
+        Channel channel = NettyAccess.channel(response);
+        UploadStallTimeout upload = request.hasBody() ? new UploadStallTimeout(context, channel, stallTimeout) : null;
         ClientConnection connection = ClientConnection.of(channel);
         if (connection != null) {
-            connection.serve(state, upload);
-            if (!connection.occupy(state.client())) {
+            connection.serve(context, upload);
+            if (!connection.occupy(context.client())) {
                 response.keepAlive(false);
                 exchange.getResponse().getHeaders().set(HttpHeaders.RETRY_AFTER, "1");
-                return Mono.error(
-                        new Rejection(HttpStatus.SERVICE_UNAVAILABLE, "This client has too many requests in flight."));
+                return Mono.error(new Rejection(
+                        HttpResponseStatus.SERVICE_UNAVAILABLE, "This client has too many requests in flight."));
             }
         }
         if (drain.hasBegun()) {
@@ -57,6 +52,6 @@ final class ClientLimitsFilter implements WebFilter, Ordered {
             return chain.filter(exchange);
         }
         boolean sized = exchange.getRequest().getHeaders().containsHeader(HttpHeaders.CONTENT_LENGTH);
-        return chain.filter(Bodies.change(exchange, sized ? upload::guard : upload::guardChunks));
+        return chain.filter(request.withBody(sized ? upload::guard : upload::guardChunks));
     }
 }

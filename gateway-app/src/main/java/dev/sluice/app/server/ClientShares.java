@@ -1,8 +1,8 @@
 package dev.sluice.app.server;
 
 import dev.sluice.app.server.ConnectionLimit.Member;
-import dev.sluice.filters.request.Client;
-import dev.sluice.filters.request.FairShare;
+import dev.sluice.engine.request.Client;
+import dev.sluice.engine.request.FairShare;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.Map;

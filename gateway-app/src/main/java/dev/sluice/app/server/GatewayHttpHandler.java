@@ -1,8 +1,12 @@
 package dev.sluice.app.server;
 
-import dev.sluice.app.routing.Links;
+import dev.sluice.app.internals.DirectWriteResponse;
+import dev.sluice.app.internals.EagerFilters;
+import dev.sluice.app.internals.HeadResponse;
+import dev.sluice.filters.request.ExchangeView;
 import dev.sluice.filters.request.MonoThen;
 import java.util.List;
+import java.util.function.Consumer;
 import org.springframework.http.HttpMethod;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.http.server.reactive.ServerHttpResponse;
@@ -20,8 +24,14 @@ import reactor.core.publisher.Mono;
 final class GatewayHttpHandler extends HttpWebHandlerAdapter {
     private final boolean traced;
 
-    GatewayHttpHandler(List<WebFilter> filters, WebHandler routes, ProblemHandler problems, boolean traced) {
-        super(answering(link(filters, routes), problems));
+    /** The recorder is shown each request as it begins. */
+    GatewayHttpHandler(
+            List<WebFilter> filters,
+            WebHandler routes,
+            ProblemHandler problems,
+            Consumer<ExchangeView> recorder,
+            boolean traced) {
+        super(answering(link(filters, routes), problems, recorder));
         this.traced = traced;
     }
 
@@ -35,15 +45,22 @@ final class GatewayHttpHandler extends HttpWebHandlerAdapter {
     protected ServerWebExchange createExchange(ServerHttpRequest request, ServerHttpResponse response) {
         return super.createExchange(
                 request,
-                HttpMethod.HEAD.equals(request.getMethod()) ? new HeadResponse(response) : new DirectWriteResponse(response));
+                HttpMethod.HEAD.equals(request.getMethod())
+                        ? new HeadResponse(response)
+                        : new DirectWriteResponse(response));
     }
 
-    private static WebHandler answering(WebFilterChain chain, ProblemHandler problems) {
-        return exchange -> MonoThen.of(
-                chain.filter(exchange),
-                error -> error != null
-                        ? problems.handle(exchange, error)
-                        : exchange.getResponse().setComplete());
+    private static WebHandler answering(
+            WebFilterChain chain, ProblemHandler problems, Consumer<ExchangeView> recorder) {
+        return exchange -> {
+            Mono<Void> served = chain.filter(exchange);
+            recorder.accept(ExchangeView.of(exchange));
+            return MonoThen.of(
+                    served,
+                    error -> error != null
+                            ? problems.handle(exchange, error)
+                            : exchange.getResponse().setComplete());
+        };
     }
 
     private static WebFilterChain link(List<WebFilter> filters, WebHandler routes) {
@@ -51,9 +68,8 @@ final class GatewayHttpHandler extends HttpWebHandlerAdapter {
         for (int i = filters.size() - 1; i >= 0; i--) {
             WebFilter filter = filters.get(i);
             WebFilterChain next = chain;
-            WebFilterChain rest = Links.subscribesAtOnce(filter.getClass())
-                    ? next
-                    : exchange -> Mono.defer(() -> next.filter(exchange));
+            WebFilterChain rest =
+                    EagerFilters.includes(filter) ? next : exchange -> Mono.defer(() -> next.filter(exchange));
             chain = exchange -> MonoThen.now(() -> filter.filter(exchange, rest));
         }
         return chain;

@@ -1,9 +1,10 @@
 package dev.sluice.app.server;
 
 import dev.sluice.app.decide.DecisionMode;
+import dev.sluice.app.observe.RequestRecorder;
 import dev.sluice.app.routing.RouteMapping;
+import dev.sluice.filters.Pipeline;
 import dev.sluice.filters.config.Settings;
-import dev.sluice.filters.request.EdgeFilter;
 import dev.sluice.filters.route.ConfiguredRoutes;
 import dev.sluice.filters.route.RouteBuilder;
 import io.micrometer.observation.ObservationRegistry;
@@ -21,6 +22,7 @@ import org.springframework.boot.web.server.autoconfigure.ServerProperties;
 import org.springframework.boot.webflux.autoconfigure.WebFluxProperties;
 import org.springframework.cloud.gateway.config.HttpClientProperties;
 import org.springframework.cloud.gateway.event.RefreshRoutesEvent;
+import org.springframework.cloud.gateway.filter.GlobalFilter;
 import org.springframework.cloud.gateway.handler.FilteringWebHandler;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.ApplicationEventPublisher;
@@ -55,10 +57,11 @@ public class ServerConfiguration {
     @Bean
     WebServerFactoryCustomizer<NettyReactiveWebServerFactory> gatewayPort(
             ConnectionLimit limit, ServerProperties properties) {
-        return factory -> factory.addServerCustomizers(server -> server.childAttr(ClientLimitsCustomizer.GATEWAY_LIMIT, limit)
-                .http2Settings(http2 -> http2.maxConcurrentStreams(STREAMS_PER_CONNECTION)
-                        .maxHeaderListSize(
-                                properties.getMaxHttpRequestHeaderSize().toBytes())));
+        return factory ->
+                factory.addServerCustomizers(server -> server.childAttr(ClientLimitsCustomizer.GATEWAY_LIMIT, limit)
+                        .http2Settings(http2 -> http2.maxConcurrentStreams(STREAMS_PER_CONNECTION)
+                                .maxHeaderListSize(
+                                        properties.getMaxHttpRequestHeaderSize().toBytes())));
     }
 
     @Bean
@@ -66,29 +69,31 @@ public class ServerConfiguration {
             List<WebFilter> filters,
             RouteMapping routes,
             ProblemHandler problems,
+            RequestRecorder recorder,
             ServerCodecConfigurer codecs,
             WebSessionManager sessions,
             ObjectProvider<ObservationRegistry> observations,
             WebFluxProperties webFlux,
             Settings settings,
             ApplicationContext context) {
-        GatewayHttpHandler front = new GatewayHttpHandler(
+        GatewayHttpHandler handler = new GatewayHttpHandler(
                 filters,
                 settings.decide() == null ? routes::dispatch : DecisionMode.around(routes::dispatch),
                 problems,
+                recorder::recordAtEnd,
                 observations.getIfAvailable() != null);
-        observations.ifAvailable(front::setObservationRegistry);
-        front.setCodecConfigurer(codecs);
-        front.setSessionManager(sessions);
-        front.setApplicationContext(context);
+        observations.ifAvailable(handler::setObservationRegistry);
+        handler.setCodecConfigurer(codecs);
+        handler.setSessionManager(sessions);
+        handler.setApplicationContext(context);
         String basePath = webFlux.getBasePath();
-        return StringUtils.hasText(basePath) ? new ContextPathCompositeHandler(Map.of(basePath, front)) : front;
+        return StringUtils.hasText(basePath) ? new ContextPathCompositeHandler(Map.of(basePath, handler)) : handler;
     }
 
     @Bean
     @Nullable
-    DecisionMode decisions(Settings settings) {
-        return settings.decide() == null ? null : new DecisionMode();
+    GlobalFilter decisionMode(Settings settings) {
+        return settings.decide() == null ? null : Pipeline.DECISION_MODE.global(new DecisionMode());
     }
 
     @Bean
@@ -97,8 +102,9 @@ public class ServerConfiguration {
     }
 
     @Bean
-    ClientLimitsFilter clientFilter(Settings settings, ShutdownDrain drain) {
-        return new ClientLimitsFilter(settings.connections().stalledBody(), drain);
+    WebFilter clientLimits(Settings settings, ShutdownDrain drain) {
+        return Pipeline.CLIENT_LIMITS.web(
+                new ClientLimitsFilter(settings.connections().stalledBody(), drain));
     }
 
     @Bean
@@ -111,15 +117,13 @@ public class ServerConfiguration {
     ApplicationRunner warmUp(
             RouteBuilder builder,
             FilteringWebHandler handler,
-            EdgeFilter edge,
-            ClientLimitsFilter clients,
+            List<WebFilter> filters,
             ServerCodecConfigurer codecs,
             Settings settings,
             HttpClientProperties upstreams,
             ApplicationEventPublisher events) {
         return arguments -> {
-            new StartupWarmUp(builder, handler, List.of(edge, clients), codecs)
-                    .run(WarmUpRoutes.of(settings, upstreams));
+            new StartupWarmUp(builder, handler, filters, codecs).run(WarmUpRoutes.of(settings, upstreams));
             // So that the meters of the rehearsal's routes are dropped.
             events.publishEvent(new RefreshRoutesEvent(this));
         };

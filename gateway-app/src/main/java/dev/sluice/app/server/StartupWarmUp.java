@@ -3,10 +3,11 @@ package dev.sluice.app.server;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
 
-import dev.sluice.app.routing.RouteIndex;
 import dev.sluice.filters.config.RawConfig;
+import dev.sluice.filters.request.ExchangeView;
 import dev.sluice.filters.route.ConfiguredRoutes;
 import dev.sluice.filters.route.RouteBuilder;
+import dev.sluice.filters.routing.RouteTable;
 import io.netty.util.NetUtil;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -41,7 +42,7 @@ final class StartupWarmUp {
     private final FilteringWebHandler handler;
     private final List<WebFilter> webFilters;
     private final ServerCodecConfigurer codecs;
-    private volatile RouteIndex index = new RouteIndex(List.of(), "");
+    private volatile RouteTable table = new RouteTable(List.of(), "");
 
     StartupWarmUp(
             RouteBuilder builder,
@@ -55,23 +56,24 @@ final class StartupWarmUp {
     }
 
     void run(WarmUpRoutes plan) {
-        WebHandler routes = exchange -> index.find(exchange).flatMap(route -> {
+        WebHandler routes = exchange -> table.find(ExchangeView.of(exchange)).flatMap(route -> {
             exchange.getAttributes().put(GATEWAY_ROUTE_ATTR, route);
             return handler.handle(exchange);
         });
-        GatewayHttpHandler stage = new GatewayHttpHandler(webFilters, routes, new ProblemHandler(), false);
-        stage.setCodecConfigurer(codecs);
+        GatewayHttpHandler warmUpHandler =
+                new GatewayHttpHandler(webFilters, routes, new ProblemHandler(), unrecorded -> {}, false);
+        warmUpHandler.setCodecConfigurer(codecs);
         InetAddress loopback = InetAddress.getLoopbackAddress();
         DisposableServer server = HttpServer.create()
                 .host(loopback.getHostAddress())
                 .port(0)
-                .handle(new ReactorHttpHandlerAdapter(stage))
+                .handle(new ReactorHttpHandlerAdapter(warmUpHandler))
                 .bindNow();
         try (ServerSocket silent = new ServerSocket(0, FAILING_REQUESTS, loopback)) {
             IntFunction<String> address = port -> NetUtil.toSocketAddressString(loopback.getHostAddress(), port);
             RawConfig config =
                     plan.config(address.apply(server.port()), address.apply(silent.getLocalPort()), REQUESTS * 3 / 4);
-            index = new RouteIndex(new ConfiguredRoutes(builder, Flux::empty, event -> {}, config).configured(), "");
+            table = new RouteTable(new ConfiguredRoutes(builder, Flux::empty, event -> {}, config).configured(), "");
             String head = " HTTP/1.1\r\nHost: rehearsal\r\nConnection: close\r\n";
             for (int i = 0; i < REQUESTS / 2; i++) {
                 send("GET " + WarmUpRoutes.USUAL + head + "\r\n", server.port());

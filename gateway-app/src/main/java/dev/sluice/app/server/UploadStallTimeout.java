@@ -3,16 +3,16 @@ package dev.sluice.app.server;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.request.RequestContext;
+import dev.sluice.engine.RequestContext;
+import dev.sluice.engine.request.Rejection;
 import io.netty.channel.Channel;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.io.buffer.DataBuffer;
-import org.springframework.http.HttpStatus;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Operators;
@@ -23,7 +23,7 @@ final class UploadStallTimeout {
     /** Less than this is a trickle, which keeps the deadline off but not the bound on connections. */
     private static final int PROGRESS_BYTES = 1024;
 
-    private final RequestContext state;
+    private final RequestContext context;
     private final Channel client;
     private final long timeoutNanos;
     private final Sinks.Empty<Void> stalled = Sinks.empty();
@@ -34,8 +34,8 @@ final class UploadStallTimeout {
     private volatile boolean malformed;
     private volatile @Nullable Future<?> timer;
 
-    UploadStallTimeout(RequestContext state, Channel client, Duration timeout) {
-        this.state = state;
+    UploadStallTimeout(RequestContext context, Channel client, Duration timeout) {
+        this.context = context;
         this.client = client;
         this.timeoutNanos = timeout.toNanos();
     }
@@ -93,15 +93,15 @@ final class UploadStallTimeout {
     }
 
     private static Rejection brokenOff() {
-        return new Rejection(HttpStatus.BAD_REQUEST, "The request's body broke off.");
+        return new Rejection(HttpResponseStatus.BAD_REQUEST, "The request's body broke off.");
     }
 
     private void check() {
         long left = wantedParts.get() <= 0 ? timeoutNanos : timeoutNanos - (System.nanoTime() - sinceNanos);
         if (left <= 0) {
-            stalled.tryEmitError(new Rejection(HttpStatus.REQUEST_TIMEOUT, "The request's body stalled."));
+            stalled.tryEmitError(new Rejection(HttpResponseStatus.REQUEST_TIMEOUT, "The request's body stalled."));
         } else {
-            timer = state.loop().schedule(this::check, left, NANOSECONDS);
+            timer = context.loop().schedule(this::check, left, NANOSECONDS);
         }
     }
 }

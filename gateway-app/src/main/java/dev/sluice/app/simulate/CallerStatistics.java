@@ -1,8 +1,8 @@
 package dev.sluice.app.simulate;
 
 import dev.sluice.core.store.CounterId;
-import dev.sluice.filters.key.Key;
-import dev.sluice.filters.key.KeyExpression;
+import dev.sluice.engine.key.Key;
+import dev.sluice.engine.key.KeyExpression;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;

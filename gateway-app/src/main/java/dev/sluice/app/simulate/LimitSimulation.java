@@ -1,7 +1,5 @@
 package dev.sluice.app.simulate;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.sluice.core.memory.MemoryStore;
 import dev.sluice.core.quota.FixedWindow;
 import dev.sluice.core.quota.Quota;
@@ -12,10 +10,11 @@ import dev.sluice.core.store.Charge;
 import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.Rule;
 import dev.sluice.core.store.Verdict;
-import dev.sluice.filters.key.Key;
-import dev.sluice.filters.key.KeyExpression;
-import dev.sluice.filters.limit.Limit;
-import dev.sluice.filters.request.RequestContext;
+import dev.sluice.engine.key.Key;
+import dev.sluice.engine.key.KeyExpression;
+import dev.sluice.engine.limit.Limit;
+import dev.sluice.engine.limit.LimitCheck;
+import dev.sluice.engine.request.RequestView;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.PriorityQueue;
@@ -23,7 +22,6 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.springframework.web.server.ServerWebExchange;
 
 /** One limit on one route, as the log meets it. */
 final class LimitSimulation {
@@ -37,7 +35,7 @@ final class LimitSimulation {
     private final String expression;
     private final Rule unlimited;
     private final CallerStatistics callers;
-    private final RequestCounts tally = new RequestCounts();
+    private final RequestCounts counts = new RequestCounts();
     private final Queue<Long> waitingUntil = new PriorityQueue<>();
     private final @Nullable String obstacle;
     private long linesWithoutKey;
@@ -48,7 +46,7 @@ final class LimitSimulation {
         this.limit = limit;
         this.expression = limit.key().toString();
         this.callers = callers;
-        Rule rule = limit.tiers().base();
+        Rule rule = limit.rules().base();
         this.obstacle = countsBytes
                 ? "a log does not say when bytes flowed"
                 : rule.takesSlot() ? "a log does not say which requests overlapped" : null;
@@ -58,41 +56,42 @@ final class LimitSimulation {
     }
 
     /** Null if the line is free of this limit, or does not hold its key. */
-    Limit.@Nullable Demand demand(LogLine line, ServerWebExchange exchange) {
-        Key key = obstacle == null ? key(line, exchange) : null;
+    @Nullable
+    LimitCheck check(LogLine line, RequestView request) {
+        Key key = obstacle == null ? key(line, request) : null;
         if (key == null) {
             linesWithoutKey++;
             return null;
         }
-        return limit.demand(key, RequestContext.of(exchange).client().address(), null);
+        return limit.check(key, request.client().address(), null);
     }
 
     /** As on one node: a request that finds the queue full must fit at once. */
-    Charge charge(Limit.Demand demand, long nowMicros) {
+    Charge charge(LimitCheck check, long nowMicros) {
         while (!waitingUntil.isEmpty() && waitingUntil.element() <= nowMicros) {
             waitingUntil.remove();
         }
-        Charge charge = demand.claim().charge();
+        Charge charge = check.charge();
         return waitingUntil.size() < limit.node().room().size()
                 ? charge
                 : new Charge(charge.counter(), charge.rule().withMaxWait(0));
     }
 
     /** Counts the request under a limit that never refuses, to learn how much its caller would have needed. */
-    void measure(Limit.Demand demand, MemoryStore store) {
+    void measure(LimitCheck check, MemoryStore store) {
         Verdict verdict = store.decide(
-                        List.of(new Charge(demand.claim().charge().counter().under(UNLIMITED_TWIN), unlimited)))
+                        List.of(new Charge(check.charge().counter().under(UNLIMITED_TWIN), unlimited)))
                 .verdicts()
                 .get(0);
-        callers.notePeak(demand.key().counter(), BOUNDLESS - verdict.remaining());
+        callers.notePeak(check.key().counter(), BOUNDLESS - verdict.remaining());
     }
 
-    void note(Limit.Demand demand, Verdict verdict, boolean admitted, long nowMicros) {
+    void note(LimitCheck check, Verdict verdict, boolean admitted, long nowMicros) {
         if (verdict.isOver()) {
-            tally.refused++;
-            callers.noteRefusal(limit.key(), demand.key());
+            counts.refused++;
+            callers.noteRefusal(limit.key(), check.key());
         } else if (admitted) {
-            tally.admit(verdict.waitMicros());
+            counts.admit(verdict.waitMicros());
             if (verdict.waitMicros() > 0) {
                 waitingUntil.add(nowMicros + verdict.waitMicros());
             }
@@ -100,20 +99,20 @@ final class LimitSimulation {
     }
 
     void noteMissingKey() {
-        tally.refused++;
+        counts.refused++;
     }
 
     SimulationReport.LimitResult result() {
         List<String> notes = new ArrayList<>();
-        boolean evaluated = obstacle == null && (linesWithoutKey == 0 || tally.admitted + tally.refused > 0);
+        boolean evaluated = obstacle == null && (linesWithoutKey == 0 || counts.admitted + counts.refused > 0);
         if (obstacle != null) {
             notes.add(obstacle);
         } else if (linesWithoutKey > 0) {
             notes.add(linesWithoutKey + " line(s) do not hold its key, " + expression);
-        } else if (limit.key().names().contains("user") && !anyUser && tally.admitted + tally.refused > 0) {
+        } else if (limit.key().names().contains("user") && !anyUser && counts.admitted + counts.refused > 0) {
             notes.add("no line names a user, so each address stood in for one");
         }
-        if (evaluated && limit.tiers().plan() != null) {
+        if (evaluated && limit.rules().plan() != null) {
             notes.add("a log holds no plans, so every caller got the limit's own rate");
         }
         if (evaluated && limit.costHeader() != null) {
@@ -123,30 +122,30 @@ final class LimitSimulation {
         return new SimulationReport.LimitResult(
                 limit.name(),
                 evaluated,
-                !limit.tiers().base().isEnforced(),
-                tally.admitted,
-                tally.delayed,
-                tally.refused,
+                !limit.rules().base().isEnforced(),
+                counts.admitted,
+                counts.delayed,
+                counts.refused,
                 callers.hardestHit(),
                 callers.sizing(setting),
                 notes);
     }
 
-    private @Nullable Key key(LogLine line, ServerWebExchange exchange) {
+    private @Nullable Key key(LogLine line, RequestView request) {
         KeyExpression key = limit.key();
         anyUser |= line.user() != null || line.keys() != null;
         if (!key.names().stream().allMatch(part -> holds(line, part))) {
             CounterId logged = line.keys() == null ? null : line.keys().get(expression);
             return logged == null ? null : Key.hidden(logged);
         }
-        Supplier<String> address = () -> LoggedExchanges.namesItsClient(exchange)
+        Supplier<String> address = () -> LogLineViews.namesItsClient(request)
                 ? line.client()
-                : requireNonNull(key.address().read(exchange));
+                : request.client().key();
         return key.key(
                 index -> switch (key.names().get(index)) {
                     case "ip" -> address.get();
                     case "user" -> line.user();
-                    default -> key.parts().get(index).read(exchange);
+                    default -> key.parts().get(index).read(request);
                 },
                 address);
     }

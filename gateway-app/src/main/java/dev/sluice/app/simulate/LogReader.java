@@ -71,7 +71,10 @@ public final class LogReader {
             replay.accept(pending.remove());
         }
         if (lines > 0
-                && skipped.values().stream().mapToLong(SimulationReport.Skipped::lines).sum() >= lines) {
+                && skipped.values().stream()
+                                .mapToLong(SimulationReport.Skipped::lines)
+                                .sum()
+                        >= lines) {
             throw new ConfigException(
                     List.of(
                             file
@@ -83,7 +86,8 @@ public final class LogReader {
         skipped.merge(
                 reason,
                 new SimulationReport.Skipped(reason, 1, line),
-                (earlier, one) -> new SimulationReport.Skipped(reason, earlier.lines() + 1, Math.min(earlier.firstLine(), line)));
+                (earlier, one) ->
+                        new SimulationReport.Skipped(reason, earlier.lines() + 1, Math.min(earlier.firstLine(), line)));
     }
 
     long lines() {

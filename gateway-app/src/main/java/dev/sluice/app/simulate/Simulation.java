@@ -3,17 +3,20 @@ package dev.sluice.app.simulate;
 import static java.util.Objects.requireNonNull;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.URI_TEMPLATE_VARIABLES_ATTRIBUTE;
 
-import dev.sluice.app.routing.Catalog;
-import dev.sluice.app.routing.RouteIndex;
 import dev.sluice.core.memory.MemoryStore;
 import dev.sluice.core.store.Charge;
 import dev.sluice.core.store.CounterId;
 import dev.sluice.core.store.Decision;
 import dev.sluice.core.store.Verdict;
-import dev.sluice.filters.limit.Limit;
+import dev.sluice.engine.limit.Limit;
+import dev.sluice.engine.limit.LimitCheck;
+import dev.sluice.engine.request.Rejection;
+import dev.sluice.engine.request.RequestView;
 import dev.sluice.filters.limit.LimitFilter;
-import dev.sluice.filters.request.Rejection;
-import dev.sluice.filters.spelling.LookAlikeRoutes;
+import dev.sluice.filters.request.ExchangeView;
+import dev.sluice.filters.routing.LookAlikeRoutes;
+import dev.sluice.filters.routing.RouteLimits;
+import dev.sluice.filters.routing.RouteTable;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -27,25 +30,23 @@ import java.util.function.ToLongFunction;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.springframework.cloud.gateway.route.Route;
-import org.springframework.web.server.ServerWebExchange;
 
 /** One replay. */
 public final class Simulation {
     private static final Pattern NOT_IN_A_LOG = Pattern.compile(
             "(After|Before|Between|Cookie|Header|Host|Query|ReadBody|Version|Weight)(RoutePredicateFactory\\$)?Config");
 
-    private record RouteTrial(Route route, List<LimitSimulation> limits, RequestCounts tally) {}
+    private record RouteSimulation(Route route, List<LimitSimulation> limits, RequestCounts counts) {}
 
-    private record Asked(LimitSimulation trial, Limit.Demand demand) {
-        boolean sharesLimit(Limit.Demand other) {
-            return demand.limit().identity().equals(other.limit().identity());
+    private record Asked(LimitSimulation simulation, LimitCheck check) {
+        boolean sharesLimit(LimitCheck other) {
+            return check.limit().identity().equals(other.limit().identity());
         }
     }
 
-    private final RouteIndex index;
-    private final LookAlikeRoutes lookAlikes;
-    private final Map<String, RouteTrial> routes = new LinkedHashMap<>();
-    private final LoggedExchanges exchanges;
+    private final RouteTable table;
+    private final Map<String, RouteSimulation> routes = new LinkedHashMap<>();
+    private final LogLineViews views;
     private final MemoryStore store = new MemoryStore(() -> this.nowMicros, Integer.MAX_VALUE);
     private long nowMicros = Long.MIN_VALUE;
     private long unrouted;
@@ -53,19 +54,18 @@ public final class Simulation {
 
     /** The routes must be in the order in which they are tried. */
     public Simulation(List<Route> all, int ipv6Prefix) {
-        this.exchanges = new LoggedExchanges(ipv6Prefix);
-        this.index = new RouteIndex(all, "");
-        this.lookAlikes = new LookAlikeRoutes(all, "");
+        this.views = new LogLineViews(ipv6Prefix);
+        this.table = new RouteTable(all, "");
         Map<CounterId, CallerStatistics> callers = new HashMap<>();
         for (Route route : all) {
             List<Limit> counting = LimitFilter.limitsOf(route).toList();
-            List<LimitSimulation> limits = Catalog.limitsOf(route)
+            List<LimitSimulation> limits = RouteLimits.limitsOf(route)
                     .map(limit -> new LimitSimulation(
                             limit,
                             !counting.contains(limit),
                             callers.computeIfAbsent(limit.identity(), first -> new CallerStatistics())))
                     .toList();
-            routes.put(route.getId(), new RouteTrial(route, limits, new RequestCounts()));
+            routes.put(route.getId(), new RouteSimulation(route, limits, new RequestCounts()));
         }
     }
 
@@ -93,38 +93,38 @@ public final class Simulation {
     }
 
     private void replay(LogLine line) throws LogLine.Unusable {
-        ServerWebExchange exchange = exchanges.of(line);
+        ExchangeView request = views.of(line);
         if (line.micros() < nowMicros) {
             late++;
         }
         nowMicros = Math.max(nowMicros, line.micros());
-        Route route = index.find(exchange).block();
+        Route route = table.find(request).block();
         if (route == null) {
             unrouted++;
             return;
         }
-        RouteTrial trial = requireNonNull(routes.get(route.getId()));
-        List<Asked> asked = new ArrayList<>(trial.limits().size());
-        boolean hasKeys = ask(trial, line, exchange, asked);
-        for (LookAlikeRoutes.Match match : lookAlikes.find(exchange, route.getId())) {
-            exchange.getAttributes().put(URI_TEMPLATE_VARIABLES_ATTRIBUTE, match.variables());
-            hasKeys = hasKeys && ask(requireNonNull(routes.get(match.route().getId())), line, exchange, asked);
+        RouteSimulation simulation = requireNonNull(routes.get(route.getId()));
+        List<Asked> asked = new ArrayList<>(simulation.limits().size());
+        boolean hasKeys = ask(simulation, line, request, asked);
+        for (LookAlikeRoutes.Match match : table.lookAlikes().find(request, route.getId())) {
+            request.attributes().put(URI_TEMPLATE_VARIABLES_ATTRIBUTE, match.variables());
+            hasKeys = hasKeys && ask(requireNonNull(routes.get(match.route().getId())), line, request, asked);
         }
         if (hasKeys) {
-            decide(asked, trial.tally());
+            decide(asked, simulation.counts());
         } else {
-            trial.tally().refused++;
+            simulation.counts().refused++;
         }
     }
 
     /** Adds the request's demands under a route's limits. Returns false if a key is missing or ambiguous. */
-    private boolean ask(RouteTrial trial, LogLine line, ServerWebExchange exchange, List<Asked> asked) {
-        for (LimitSimulation limit : trial.limits()) {
+    private boolean ask(RouteSimulation simulation, LogLine line, RequestView request, List<Asked> asked) {
+        for (LimitSimulation limit : simulation.limits()) {
             try {
-                Limit.Demand demand = limit.demand(line, exchange);
-                if (demand != null && asked.stream().noneMatch(earlier -> earlier.sharesLimit(demand))) {
-                    limit.measure(demand, store);
-                    asked.add(new Asked(limit, demand));
+                LimitCheck check = limit.check(line, request);
+                if (check != null && asked.stream().noneMatch(earlier -> earlier.sharesLimit(check))) {
+                    limit.measure(check, store);
+                    asked.add(new Asked(limit, check));
                 }
             } catch (Rejection missingOrAmbiguousKey) {
                 limit.noteMissingKey();
@@ -134,37 +134,38 @@ public final class Simulation {
         return true;
     }
 
-    private void decide(List<Asked> asked, RequestCounts tally) {
+    private void decide(List<Asked> asked, RequestCounts counts) {
         for (Iterator<Asked> all = asked.iterator(); all.hasNext(); ) {
             Asked each = all.next();
-            Charge charge = each.demand().claim().charge();
+            Charge charge = each.check().charge();
             if (charge.rule().refusesAll()) {
-                each.trial().note(each.demand(), Verdict.uncounted(charge, Verdict.Outcome.NEVER), false, nowMicros);
+                each.simulation()
+                        .note(each.check(), Verdict.uncounted(charge, Verdict.Outcome.NEVER), false, nowMicros);
                 all.remove();
                 if (charge.rule().isEnforced()) {
-                    tally.refused++;
+                    counts.refused++;
                     return;
                 }
             }
         }
         Decision decision = store.decide(asked.stream()
-                .map(each -> each.trial().charge(each.demand(), nowMicros))
+                .map(each -> each.simulation().charge(each.check(), nowMicros))
                 .toList());
         for (int i = 0; i < asked.size(); i++) {
             asked.get(i)
-                    .trial()
-                    .note(asked.get(i).demand(), decision.verdicts().get(i), decision.admitted(), nowMicros);
+                    .simulation()
+                    .note(asked.get(i).check(), decision.verdicts().get(i), decision.admitted(), nowMicros);
         }
         if (decision.admitted()) {
-            tally.admit(decision.waitMicros());
+            counts.admit(decision.waitMicros());
         } else {
-            tally.refused++;
+            counts.refused++;
         }
     }
 
-    private static SimulationReport.RouteResult result(RouteTrial trial) {
+    private static SimulationReport.RouteResult result(RouteSimulation simulation) {
         Set<String> notes = new TreeSet<>();
-        trial.route().getPredicate().accept(predicate -> {
+        simulation.route().getPredicate().accept(predicate -> {
             Matcher kind = NOT_IN_A_LOG.matcher(
                     predicate.getConfig() == null
                             ? ""
@@ -174,13 +175,13 @@ public final class Simulation {
                         + " predicate sees only what the log holds, so it may match other requests than it did");
             }
         });
-        RequestCounts tally = trial.tally();
+        RequestCounts counts = simulation.counts();
         return new SimulationReport.RouteResult(
-                trial.route().getId(),
-                tally.admitted,
-                tally.delayed,
-                tally.refused,
+                simulation.route().getId(),
+                counts.admitted,
+                counts.delayed,
+                counts.refused,
                 List.copyOf(notes),
-                trial.limits().stream().map(LimitSimulation::result).toList());
+                simulation.limits().stream().map(LimitSimulation::result).toList());
     }
 }

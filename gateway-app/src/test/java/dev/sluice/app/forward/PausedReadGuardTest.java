@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.sluice.app.fixture.SocketServer;
-import dev.sluice.filters.request.EventLoops;
+import dev.sluice.filters.request.ServerLoops;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
@@ -43,7 +43,7 @@ class PausedReadGuardTest {
 
     /** It pauses again after each read. */
     private Channel connectPaused(int port) {
-        EventLoop loop = EventLoops.ofServer();
+        EventLoop loop = ServerLoops.next();
         return new Bootstrap()
                 .group(loop)
                 .channelFactory((ChannelFactory<SocketChannel>)

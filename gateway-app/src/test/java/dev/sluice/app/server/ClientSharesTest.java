@@ -3,8 +3,8 @@ package dev.sluice.app.server;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.app.server.ClientShares.Share;
-import dev.sluice.filters.request.Client;
-import dev.sluice.filters.request.ClientFinder;
+import dev.sluice.engine.request.Client;
+import dev.sluice.engine.request.ClientFinder;
 import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.List;

@@ -78,7 +78,8 @@ class SimulationTest {
                 shop.example:443 2001:db8::1 - ann [01/Mar/2026:11:00:01 +0100] "GET /x/../users/?a=b HTTP/2.0" 200 1 "-" "-"
                 192.0.2.1 - bob smith [01/Mar/2026:10:00:02 +0000] "GET http://shop.example/users" 200 -
                 """);
-        assertThat(report.routes().get(2).limits().get(0).hardestHit()).containsExactly(new SimulationReport.Caller("ann", 1));
+        assertThat(report.routes().get(2).limits().get(0).hardestHit())
+                .containsExactly(new SimulationReport.Caller("ann", 1));
         assertThat(report.admitted()).isEqualTo(2);
     }
 
@@ -110,7 +111,8 @@ class SimulationTest {
                         .repeat(caller == 0 ? 50 : caller < 10 ? 9 : 3));
             }
         }
-        SimulationReport.LimitResult limit = replay(log).routes().get(0).limits().get(0);
+        SimulationReport.LimitResult limit =
+                replay(log).routes().get(0).limits().get(0);
         assertThat(limit.smallestLimit()).isEqualTo(new SimulationReport.Sizing("count", 1000, false, 3, 9));
         assertThat(limit.hardestHit().get(0)).isEqualTo(new SimulationReport.Caller("10.0.0.0", 48));
     }

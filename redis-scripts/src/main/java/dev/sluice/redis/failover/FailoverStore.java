@@ -55,12 +55,14 @@ public final class FailoverStore implements Store {
         if (!redis.spansSlots(charges)) {
             return chargeOneSlot(charges, askedAt);
         }
-        return CrossShardCharge.charge(charges, part -> chargeOneSlot(part, askedAt)).thenApply(decision -> {
-            if (!decision.admitted() && charges.stream().allMatch(charge -> redis.isAvailable(charge.counter()))) {
-                refusals.remember(charges, decision, askedAt, steadyMicros());
-            }
-            return decision;
-        });
+        return CrossShardCharge.charge(charges, part -> chargeOneSlot(part, askedAt))
+                .thenApply(decision -> {
+                    if (!decision.admitted()
+                            && charges.stream().allMatch(charge -> redis.isAvailable(charge.counter()))) {
+                        refusals.remember(charges, decision, askedAt, steadyMicros());
+                    }
+                    return decision;
+                });
     }
 
     private CompletableFuture<Decision> chargeOneSlot(List<Charge> charges, long askedAt) {

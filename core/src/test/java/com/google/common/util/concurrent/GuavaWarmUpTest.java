@@ -1,6 +1,5 @@
 package com.google.common.util.concurrent;
 
-import com.google.common.util.concurrent.RateLimiter;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;

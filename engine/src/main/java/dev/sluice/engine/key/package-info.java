@@ -1,0 +1,5 @@
+/** Reads from a request who is counted. */
+@NullMarked
+package dev.sluice.engine.key;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,56 @@
+package dev.sluice.filters.internals;
+
+import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.CLIENT_RESPONSE_CONN_ATTR;
+
+import io.netty.channel.Channel;
+import io.netty.handler.codec.http.HttpHeaders;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
+import org.springframework.http.server.reactive.ServerHttpResponse;
+import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
+import reactor.netty.Connection;
+import reactor.netty.channel.ChannelOperations;
+import reactor.netty.http.server.HttpServerInfos;
+import reactor.netty.http.server.HttpServerRequest;
+import reactor.netty.http.server.HttpServerResponse;
+
+/** Reaches below Spring's request and response, for what its API does not offer. */
+public final class NettyAccess {
+    private NettyAccess() {}
+
+    /** For the raw target, the socket's own address, and headers that can be changed without a copy. Null without a client. */
+    public static @Nullable HttpServerRequest server(ServerHttpRequest request) {
+        return ServerHttpRequestDecorator.<Object>getNativeRequest(request) instanceof HttpServerRequest server
+                ? server
+                : null;
+    }
+
+    /** Null for a delivery from the queue, which has no client. */
+    public static @Nullable HttpServerResponse server(ServerHttpResponse response) {
+        return ServerHttpResponseDecorator.<Object>getNativeResponse(response) instanceof HttpServerResponse server
+                ? server
+                : null;
+    }
+
+    /** The client's channel. Reactor Netty's request and response are one object, which is also the connection. */
+    public static Channel channel(HttpServerInfos server) {
+        return ((Connection) server).channel();
+    }
+
+    /** The stock client's connection, while a body is still to come on it. The stock gateway cannot time that body. */
+    public static @Nullable Connection stockUpstream(Map<String, Object> attributes) {
+        return attributes.get(CLIENT_RESPONSE_CONN_ATTR) instanceof ChannelOperations<?, ?> stock
+                        && !stock.isInboundDisposed()
+                        && stock.channel().isActive()
+                ? stock
+                : null;
+    }
+
+    /** Spring's response headers are a view of these, which take constant names without checking them again. */
+    public static HttpHeaders headers(ServerHttpResponse response) {
+        Object below = ServerHttpResponseDecorator.getNativeResponse(response);
+        return below instanceof HttpServerResponse server ? server.responseHeaders() : (HttpHeaders) below;
+    }
+}

@@ -1,0 +1,41 @@
+package dev.sluice.filters.internals;
+
+import dev.sluice.filters.config.GatewayKeys;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.support.BeanDefinitionRegistry;
+import org.springframework.beans.factory.support.BeanDefinitionRegistryPostProcessor;
+import org.springframework.boot.context.properties.bind.AbstractBindHandler;
+import org.springframework.boot.context.properties.bind.BindContext;
+import org.springframework.boot.context.properties.bind.BindHandler;
+import org.springframework.boot.context.properties.bind.Bindable;
+import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
+
+/** Removes the stock beans that Sluice replaces and that no property can switch off. */
+public final class StockBeans implements BeanDefinitionRegistryPostProcessor {
+    private static final List<String> REPLACED = List.of(
+            "routeDefinitionRouteLocator",
+            "removeForwardedHeadersFilter",
+            "removeXForwardedHeadersFilter",
+            "globalLocalResponseCacheGatewayFilter");
+
+    @Override
+    public void postProcessBeanDefinitionRegistry(BeanDefinitionRegistry registry) {
+        REPLACED.stream().filter(registry::containsBeanDefinition).forEach(registry::removeBeanDefinition);
+    }
+
+    /** Keeps routes out of the stock binding, which fails on the first mistake and is slow over thousands of them. */
+    public static BindHandler skippingRoutes(BindHandler parent) {
+        Set<ConfigurationPropertyName> skipped = Set.of(
+                ConfigurationPropertyName.of(GatewayKeys.ROUTES),
+                ConfigurationPropertyName.of(GatewayKeys.DEFAULT_FILTERS));
+        return new AbstractBindHandler(parent) {
+            @Override
+            public <T> @Nullable Bindable<T> onStart(
+                    ConfigurationPropertyName name, Bindable<T> target, BindContext context) {
+                return skipped.contains(name) ? null : super.onStart(name, target, context);
+            }
+        };
+    }
+}

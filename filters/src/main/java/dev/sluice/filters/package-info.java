@@ -1,0 +1,5 @@
+/** The order of a request's steps. */
+@NullMarked
+package dev.sluice.filters;
+
+import org.jspecify.annotations.NullMarked;

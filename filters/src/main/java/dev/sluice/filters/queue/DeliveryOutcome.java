@@ -1,8 +1,0 @@
-package dev.sluice.filters.queue;
-
-import org.jspecify.annotations.Nullable;
-
-/** What the upstream answered to a delivery. Part of format 1. */
-record DeliveryOutcome(int status, @Nullable String contentType, String body, boolean truncated) {
-    static final int MAX_BODY_BYTES = 4096;
-}
