@@ -51,7 +51,16 @@ class QueueDeliveryIT {
                     .route("rewritten", "PrefixPath=/v1", "AddRequestHeader=Via-Filter,old", HOLDING)
                     .route("moved", "StripPrefix=1", HOLDING)
                     .route("stricter", HOLDING)
+                    .route("narrowed", "StripPrefix=1", HOLDING)
+                    .route("closed", HOLDING)
+                    .route("small", HOLDING)
+                    .rawRoute(byVariable("id", HOLDING))
                     .route("removed", HOLDING));
+
+    private static String byVariable(String name, String limit) {
+        return "id: renamed, uri: '${upstream}', predicates: ['Path=/renamed/of/{%s}'], filters: [%s, 'SetPath=/of/{%1$s}']"
+                .formatted(name, limit);
+    }
 
     private static Config config() {
         return new Config(UPSTREAM.url())
@@ -64,6 +73,9 @@ class QueueDeliveryIT {
                 .route("wide", rateLimit("key: route, rate: 50/s, burst: 1, on-limit: {enqueue: true, parallel: 8}"))
                 .routeTo("inner", "forward:/plain/inner", rateLimit(BY_KEY + "1/2s"))
                 .route("plain")
+                .rawRoute(
+                        "id: trickled, uri: '${upstream}', predicates: [Path=/trickled/**], filters: [%s], metadata: %s"
+                                .formatted(rateLimit(BY_KEY + "1/5s"), "{read-timeout: 700}"))
                 .routeTo(
                         "resumed",
                         SCRIPTED.url(),
@@ -118,23 +130,44 @@ class QueueDeliveryIT {
     @Test
     void eachFilterAppliesOnceWhateverIsReloaded() throws IOException {
         List<Response> accepted = Stream.of(
-                        "unlimited", "earlier", "later", "rewritten", "moved", "stricter", "stricter")
+                        "unlimited",
+                        "earlier",
+                        "later",
+                        "rewritten",
+                        "moved",
+                        "narrowed",
+                        "renamed",
+                        "stricter",
+                        "stricter")
                 .map(route -> post("/" + route + "/of/" + route, route))
                 .toList();
         Response orphan = post("/removed/1", "orphan");
+        Response unsent = post("/closed/1", "kept");
+        Response tooLarge = post("/small/1", "three");
         Config changed = config().route("unlimited", "StripPrefix=1")
                 .route("earlier", FLOWING, "StripPrefix=1")
                 .route("later", "StripPrefix=1", FLOWING)
                 .route("rewritten", "RewritePath=/(?<all>.*), /v1/$\\{all}", "AddRequestHeader=Via-Filter,new", FLOWING)
                 .rawRoute("id: moved, uri: '${upstream}', predicates: [Path=/v2/moved/**], filters: [StripPrefix=2, "
                         + FLOWING + "]")
+                .rawRoute(
+                        "id: narrowed, uri: '${upstream}', predicates: [Path=/v2/narrowed/**], filters: ['AddRequestHeader=X-New,1', StripPrefix=1, "
+                                + FLOWING + "]")
+                .rawRoute(byVariable("name", FLOWING))
+                .route("closed", FLOWING, "Respond=200,maintenance")
+                .route("small", FLOWING, Config.filter("RequestSize", "maxSize: 2B"))
                 .route("stricter", "RateLimit=1/day", FLOWING);
         Files.move(GatewayProcess.write(changed), NODE.file(), StandardCopyOption.ATOMIC_MOVE);
 
         assertThat(accepted).allMatch(each -> outcome(each).path("status").asInt() == 200);
         assertThat(UPSTREAM.received("/of/"))
                 .extracting(Received::target)
-                .containsExactlyInAnyOrder("/of/unlimited", "/of/earlier", "/of/later", "/of/moved");
+                .containsExactlyInAnyOrder(
+                        "/of/unlimited", "/of/earlier", "/of/later", "/of/moved", "/of/narrowed", "/of/renamed");
+        assertThat(outcome(tooLarge).path("reason").asString()).contains("413");
+        await().until(() -> NODE.admin().get("/actuator/queues").body().contains("answers with Respond"));
+        assertThat(NODE.http().get(unsent.header("Location")).body()).contains("queued");
+        NODE.admin().send("DELETE", "/actuator/queues/routes/closed", "");
         assertThat(only("/of/unlimited").headers().get("X-Forwarded-Prefix")).isEqualTo("/unlimited");
         assertThat(only("/v1/rewritten/of/rewritten").headers().getAll("Via-Filter"))
                 .containsExactly("new");
@@ -200,6 +233,25 @@ class QueueDeliveryIT {
         scripts.forEach((path, answers) -> assertThat(SCRIPTED.arrivals(path)).hasSize(answers.size() + 1));
         List<Long> busy = SCRIPTED.arrivals("/scripted/busy");
         assertThat(Duration.ofNanos(busy.get(1) - busy.get(0))).isGreaterThanOrEqualTo(Duration.ofSeconds(4));
+    }
+
+    @Test
+    void aHeaderInTwoSpellingsArrivesOnceAndTheOutcomeHasTheLocation() {
+        NODE.http().get("/keyed/first", "Key", "twice");
+        String answer = NODE.http()
+                .raw("POST /keyed/twice", "Key: twice", "X-A: 1", "x-a: 2", "Do-Header: Location: /orders/7");
+        assertThat(only("/keyed/twice").headers().getAll("X-A")).containsExactly("1", "2");
+        String address = answer.replaceFirst("(?is).*location: (\\S+).*", "$1");
+        await().until(() -> NODE.http().get(address).body().contains("\"location\":\"/orders/7\""));
+    }
+
+    @Test
+    void anAnswerThatTricklesIsTruncated() {
+        JsonNode outcome = outcome(queued("/trickled/1", "Do-Events", "20"));
+        assertThat(List.of(
+                        outcome.path("status").asInt(),
+                        outcome.path("truncated").asBoolean()))
+                .containsExactly(200, true);
     }
 
     @Test

@@ -28,7 +28,7 @@ final class DurabilityCheck {
 
     private record Reading(QueueConnection connection, PrimaryInfo info, OptionalInt replicas, long atNanos) {}
 
-    private record Write(QueueConnection connection, CompletableFuture<Void> confirmed, long deadlineNanos) {}
+    private record Write(QueueConnection connection, CompletableFuture<Boolean> confirmed, long deadlineNanos) {}
 
     private final RedisConnector connector;
     private final Executor blockingThread;
@@ -39,6 +39,7 @@ final class DurabilityCheck {
     private @Nullable Reading latest;
     private @Nullable CompletableFuture<Reading> reading;
     private boolean confirming;
+    private boolean sawReplicas;
 
     DurabilityCheck(RedisConnector connector, Executor blockingThread, EventLoop loop, Duration timeout) {
         this.connector = connector;
@@ -53,8 +54,8 @@ final class DurabilityCheck {
         return requirement(connection).thenApply(Reading::info);
     }
 
-    /** Completes once all that this connection has written so far is safe. */
-    CompletableFuture<Void> confirm(QueueConnection connection) {
+    /** Completes once all that this connection has written so far is safe, with whether a replica has it. */
+    CompletableFuture<Boolean> confirm(QueueConnection connection) {
         Write write = new Write(connection, new CompletableFuture<>(), System.nanoTime() + CONFIRM_WITHIN_NANOS);
         unconfirmed.add(write);
         if (!confirming) {
@@ -62,6 +63,11 @@ final class DurabilityCheck {
             loop.execute(this::confirmNext);
         }
         return write.confirmed();
+    }
+
+    /** Whether a replica that is away could come back and be promoted. */
+    boolean mayHaveAbsentReplicas() {
+        return connector.usesSentinel() || sawReplicas;
     }
 
     private void confirmNext() {
@@ -74,20 +80,23 @@ final class DurabilityCheck {
                 .filter(write -> write.connection() == connection)
                 .toList();
         unconfirmed.removeIf(write -> write.connection() == connection);
-        requirement(connection)
-                .thenCompose(this::isSafe)
+        CompletableFuture<Reading> basis = requirement(connection);
+        basis.thenCompose(this::isSafe)
                 .whenCompleteAsync(
                         (safe, error) -> {
-                            group.forEach(write -> settle(write, error == null && safe, error));
+                            if (error == null && safe) {
+                                boolean replicated = basis.join().replicas().orElseThrow() > 0;
+                                group.forEach(write -> write.confirmed().complete(replicated));
+                            } else {
+                                group.forEach(write -> retryOrFail(write, error));
+                            }
                             confirmNext();
                         },
                         loop);
     }
 
-    private void settle(Write write, boolean safe, @Nullable Throwable error) {
-        if (safe) {
-            write.confirmed().complete(null);
-        } else if (error != null || System.nanoTime() - write.deadlineNanos() > 0) {
+    private void retryOrFail(Write write, @Nullable Throwable error) {
+        if (error != null || System.nanoTime() - write.deadlineNanos() > 0) {
             write.confirmed()
                     .completeExceptionally(requireNonNullElse(
                             error, new RedisException("a replica or the append-only file has not taken the write")));
@@ -137,6 +146,7 @@ final class DurabilityCheck {
                         throw new QueueConnection.TryAgain("the Sentinels do not agree on the primary");
                     }
                     requireSafeSettings(state);
+                    sawReplicas |= state.replicas().orElseThrow() > 0;
                     return state;
                 });
     }

@@ -45,18 +45,26 @@ public final class QueueAdmin {
                         .toList());
     }
 
-    /** Queues a dead letter again, or discards it. Returns whether there was one. */
-    public CompletableFuture<Boolean> settle(String id, boolean retry) {
+    /** In the order of the script's replies. */
+    public enum Settled {
+        NOT_FOUND,
+        DONE,
+        SECRET_UNKNOWN
+    }
+
+    /** Queues a dead letter again, or discards it. */
+    public CompletableFuture<Settled> settle(String id, boolean retry) {
         return deadLetters(id, 1)
                 .thenCompose(found -> found.isEmpty() || !found.get(0).id().equals(id)
-                        ? CompletableFuture.completedFuture(false)
+                        ? CompletableFuture.completedFuture(Settled.NOT_FOUND)
                         : redis.run(
                                         found.get(0).queue(),
                                         found.get(0).ticket(),
                                         "settle_letter",
                                         id,
-                                        retry ? "retry" : "discard")
-                                .thenApply(reply -> reply.number(0) == 1));
+                                        retry ? "retry" : "discard",
+                                        redis.secretIds())
+                                .thenApply(reply -> Settled.values()[(int) reply.number(0)]));
     }
 
     /** Makes dead letters of what a route has queued until now, in short calls. Returns how many. */

@@ -59,9 +59,10 @@ public final class RedisQueue {
     private final String node = UUID.randomUUID().toString();
     private final ExecutorService blockingThread =
             Executors.newSingleThreadExecutor(DaemonThreads.named("sluice-queue"));
-    private final QueueConnector intake;
+    private final QueueConnector writes;
     private final QueueConnector deliveries;
     private final DurabilityCheck durability;
+    private final UnreplicatedRequests unreplicated;
     private volatile long maxBytes;
     private volatile boolean foreign;
 
@@ -72,11 +73,12 @@ public final class RedisQueue {
         this.maxBytes = options.maxBytes();
         Supplier<QueueConnection> dial = () -> new QueueConnection(
                 connector.connectToPrimaryOf(script.prefix().getBytes(UTF_8)), loop, settings.timeout());
-        this.intake = new QueueConnector(dial, blockingThread, loop);
+        this.writes = new QueueConnector(dial, blockingThread, loop);
         this.deliveries = new QueueConnector(dial, blockingThread, loop);
         this.durability = new DurabilityCheck(connector, blockingThread, loop, settings.timeout());
+        this.unreplicated = new UnreplicatedRequests(Runtime.getRuntime().maxMemory() / 16, durability);
         connector.onPrimaryChanged(() -> {
-            intake.disconnect();
+            writes.disconnect();
             deliveries.disconnect();
         });
     }
@@ -92,24 +94,24 @@ public final class RedisQueue {
 
     /** Fails with the reason why no request can be stored at present, if there is one. Ask it every second or so. */
     public CompletableFuture<?> checkAccepting() {
-        return intake.call(this::checkServer).thenRun(() -> {
-            if (foreign) {
-                throw new RedisException(FOREIGN);
-            }
-        });
+        return writes.call(connection -> checkServer(connection)
+                        .thenCompose(safe -> unreplicated.review(connection))
+                        .thenRun(unreplicated::requireRoom))
+                .thenRun(() -> {
+                    if (foreign) {
+                        throw new RedisException(FOREIGN);
+                    }
+                });
     }
 
     /** Stores a request, unless its ticket is taken. Added and repeated ones are durable when this completes. */
     public CompletableFuture<Added> add(
             String queue, String ticket, String route, byte[] request, String fingerprint, int maxEntries) {
-        return intake.call(connection -> checkServer(connection)
-                .thenCompose(safe -> script.run(
-                        connection, queue, ticket, "add", route, request, fingerprint, maxEntries, maxBytes, secretIds))
-                .thenApply(RedisQueue::added)
-                .thenCompose(added -> options.durable()
-                                && (added.acceptance() == Acceptance.ADDED || added.acceptance() == Acceptance.REPEATED)
-                        ? durability.confirm(connection).thenApply(confirmed -> added)
-                        : CompletableFuture.completedFuture(added)));
+        NewRequest adding = new NewRequest(queue, ticket, route, request, fingerprint);
+        return writes.call(connection -> checkServer(connection)
+                .thenRun(unreplicated::requireRoom)
+                .thenCompose(safe -> adding.add(connection, maxEntries, maxBytes))
+                .thenCompose(added -> confirm(added, adding, connection)));
     }
 
     public CompletableFuture<Backlog> backlog(String queue, Optional<String> ticket) {
@@ -153,6 +155,10 @@ public final class RedisQueue {
         return script.prefix();
     }
 
+    String secretIds() {
+        return secretIds;
+    }
+
     long maxBytes() {
         return maxBytes;
     }
@@ -165,6 +171,19 @@ public final class RedisQueue {
         blockingThread.shutdownNow();
     }
 
+    private CompletableFuture<Added> confirm(Added added, NewRequest request, QueueConnection connection) {
+        if (!options.durable()
+                || (added.acceptance() != Acceptance.ADDED && added.acceptance() != Acceptance.REPEATED)) {
+            return CompletableFuture.completedFuture(added);
+        }
+        return durability.confirm(connection).thenApply(replicated -> {
+            if (!replicated && durability.mayHaveAbsentReplicas()) {
+                unreplicated.keep(request, connection);
+            }
+            return added;
+        });
+    }
+
     /** The queues take half of Redis's memory at most, since a full Redis takes the limits' store away too. */
     private CompletableFuture<?> checkServer(QueueConnection connection) {
         if (!options.durable()) {
@@ -175,6 +194,44 @@ public final class RedisQueue {
                 .thenAccept(info -> maxBytes = info.maxMemory() == 0
                         ? options.maxBytes()
                         : Math.min(options.maxBytes(), info.maxMemory() / 2));
+    }
+
+    private final class NewRequest implements UnreplicatedRequests.Request {
+        private final String queue;
+        private final String ticket;
+        private final String route;
+        private final byte[] sealed;
+        private final String fingerprint;
+
+        NewRequest(String queue, String ticket, String route, byte[] sealed, String fingerprint) {
+            this.queue = queue;
+            this.ticket = ticket;
+            this.route = route;
+            this.sealed = sealed;
+            this.fingerprint = fingerprint;
+        }
+
+        CompletableFuture<Added> add(QueueConnection connection, int maxEntries, long room) {
+            return script.run(connection, queue, ticket, "add", route, sealed, fingerprint, maxEntries, room, secretIds)
+                    .thenApply(RedisQueue::added);
+        }
+
+        @Override
+        public int bytes() {
+            return sealed.length;
+        }
+
+        @Override
+        public CompletableFuture<?> store(QueueConnection connection) {
+            return add(connection, Integer.MAX_VALUE, 2 * maxBytes);
+        }
+
+        /** On the primary that took it, only an outcome is ever dropped. */
+        @Override
+        public CompletableFuture<Boolean> isDelivered(QueueConnection connection) {
+            return script.run(connection, script.prefix(), ticket, "status")
+                    .thenApply(reply -> reply.items().isEmpty() || reply.text(0).equals("delivered"));
+        }
     }
 
     private static Added added(Reply reply) {

@@ -89,9 +89,13 @@ local function shrink_outcomes(room)
 end
 
 -- Whether a backlog was sealed with a secret that is not among those given.
-local function is_foreign(secrets)
+local function lacks_secret(secrets)
   local secret = call('HGET', common, 'secret')
-  return secret and not secrets:find(secret, 1, true) and call('EXISTS', heads) == 1
+  return secret and not secrets:find(secret, 1, true)
+end
+
+local function is_foreign(secrets)
+  return lacks_secret(secrets) and call('EXISTS', heads) == 1
 end
 
 local function append(route, request, length, bytes)
@@ -336,11 +340,14 @@ function operations.letters(from, most)
   return letters
 end
 
--- Puts a dead letter at the end of its queue again, or drops it. Reply: 1 if there was one.
-function operations.settle_letter(id, action)
+-- Puts a dead letter at the end of its queue again, or drops it. Reply: 1 if done, 0 if there is none, or 2 if
+-- the node lacks the secret, when a retry would make it take the backlog for another deployment's.
+function operations.settle_letter(id, action, secrets)
   local entry = call('XRANGE', dead, id, id)[1]
   if not entry then
     return { 0 }
+  elseif action == 'retry' and lacks_secret(secrets) then
+    return { 2 }
   end
   local _, _, route, request = parts(entry)
   call('XDEL', dead, id) -- like DEL, never refused

@@ -11,6 +11,7 @@ import dev.sluice.redis.QueueLease.Range;
 import dev.sluice.redis.RedisQueue.Acceptance;
 import dev.sluice.redis.fixture.RedisCluster;
 import dev.sluice.redis.fixture.RedisProcess;
+import dev.sluice.redis.fixture.SentinelGroup;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -86,6 +87,29 @@ class RedisQueueTest {
     }
 
     @Test
+    void aReplicaThatIsPromotedAfterAnAbsenceIsGivenWhatItMissed() {
+        SentinelGroup group = closing(new SentinelGroup());
+        group.primary().cli("config set appendonly yes");
+        RedisQueue node = node(Stores.server(group.url()), "one");
+        node.checkAccepting().join();
+        group.replica().kill();
+        await().ignoreExceptions().until(() -> add(node, "first").join() != null);
+        IntStream.range(1, 50).forEach(i -> add(node, "" + i).join());
+        group.primary().kill();
+        group.replica().start();
+        group.replica().cli("config set appendonly yes");
+        await().atMost(Duration.ofSeconds(30))
+                .until(() -> group.replica().info("role").equals("master"));
+        assertThat(group.replica().cli("xlen " + queue(node))).isEqualTo("0");
+
+        await().ignoreExceptions().until(() -> {
+            node.checkAccepting().join();
+            return true;
+        });
+        assertThat(group.replica().cli("xlen " + queue(node))).isEqualTo("50");
+    }
+
+    @Test
     void aRequestWaitsWhileTheQueuesSlotMoves() {
         RedisCluster cluster = closing(new RedisCluster(0));
         RedisProcess from = cluster.primaries().get(2);
@@ -120,6 +144,8 @@ class RedisQueueTest {
         assertThat(node(redis, "two", "one").due(10).join().queues()).hasSize(1);
 
         assertThat(theirs.admin().failRoute("orders", "lost secret").join()).isOne();
+        String letter = theirs.admin().deadLetters("-", 1).join().get(0).id();
+        assertThat(theirs.admin().settle(letter, true).join()).isEqualTo(QueueAdmin.Settled.SECRET_UNKNOWN);
         assertThat(add(theirs, "b").join()).isEqualTo(Acceptance.ADDED);
     }
 

@@ -10,9 +10,11 @@ import java.util.List;
  *
  * @param parts all that the limits read from a request
  * @param applied the definitions of the filters that change a request before the queue's limit sees it
+ * @param responds whether the route answers by itself, with no upstream
  */
-public record EnqueueLimits(List<Limit> all, List<Limit> chargedAtOnce, List<KeyPart> parts, List<String> applied) {
-    public static EnqueueLimits of(List<Limit> all, Limit queue, List<String> applied) {
+public record EnqueueLimits(
+        List<Limit> all, List<Limit> chargedAtOnce, List<KeyPart> parts, List<String> applied, boolean responds) {
+    public static EnqueueLimits of(List<Limit> all, Limit queue, List<String> applied, boolean responds) {
         return new EnqueueLimits(
                 all,
                 all.stream()
@@ -20,7 +22,8 @@ public record EnqueueLimits(List<Limit> all, List<Limit> chargedAtOnce, List<Key
                                 && !limit.key().names().equals(queue.key().names()))
                         .toList(),
                 all.stream().flatMap(limit -> limit.parts().stream()).toList(),
-                applied);
+                applied,
+                responds);
     }
 
     /** Whether the limit protects the upstream, whichever the queue is, and so applies at delivery. */

@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param callers by limit name: what each limit read from the request, since a token may expire before delivery
  * @param applied the definitions of the filters that have already changed it
  * @param original what it was before them; absent if there were none, or if they changed its body
+ * @param responds whether its route answered by itself, with no upstream
  */
 @JsonInclude(JsonInclude.Include.NON_NULL)
 public record StoredRequest(
@@ -32,7 +33,8 @@ public record StoredRequest(
         ByteBuffer body,
         @Nullable List<String> applied,
         @Nullable Original original,
-        @Nullable Integer parallel) {
+        @Nullable Integer parallel,
+        @Nullable Boolean responds) {
 
     /** A paid limit was charged when the request was accepted. The key is the limit's expression. */
     public record Caller(
@@ -65,6 +67,7 @@ public record StoredRequest(
                 body,
                 List.of(),
                 null,
-                parallel);
+                parallel,
+                responds);
     }
 }

@@ -55,7 +55,8 @@ public final class StoredRequests {
                 body,
                 limits.applied(),
                 limits.applied().isEmpty() ? null : original(arrived, request),
-                queue.parallel());
+                queue.parallel(),
+                limits.responds());
     }
 
     /** Null if the request has paid this limit or is free of it. It is never rejected, since it has had its 202. */

@@ -26,7 +26,8 @@ class RetryRulesTest {
     }
 
     private static Function<History, DeliveryResult> answers(int status) {
-        return history -> RetryRules.answered(status, new DeliveryOutcome(status, null, "", false), null, history);
+        return history ->
+                RetryRules.answered(status, new DeliveryOutcome(status, null, "", false, null), null, history);
     }
 
     @Test

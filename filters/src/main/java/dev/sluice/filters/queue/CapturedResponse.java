@@ -30,7 +30,7 @@ final class CapturedResponse extends AbstractServerHttpResponse {
     private final Duration readTimeout;
     private boolean truncated;
 
-    /** Writing fails with a TimeoutException if the body is silent for this long. */
+    /** Writing fails with a TimeoutException if the body is silent for this long. One that trickles as long is truncated. */
     CapturedResponse(Duration readTimeout) {
         this(new DefaultHttpHeaders(), readTimeout);
     }
@@ -51,7 +51,8 @@ final class CapturedResponse extends AbstractServerHttpResponse {
                 requireNonNullElse(getStatusCode(), HttpStatus.OK).value(),
                 getHeaders().getFirst(HttpHeaders.CONTENT_TYPE),
                 body.toString(UTF_8),
-                truncated);
+                truncated,
+                getHeaders().getFirst(HttpHeaders.LOCATION));
     }
 
     /** What {@link NettyAccess} looks for where there is no server. */
@@ -63,8 +64,12 @@ final class CapturedResponse extends AbstractServerHttpResponse {
 
     @Override
     protected Mono<Void> writeWithInternal(Publisher<? extends DataBuffer> parts) {
+        long deadlineNanos = System.nanoTime() + readTimeout.toNanos();
         return Flux.from(parts)
-                .doOnNext(this::keep)
+                .doOnNext(part -> {
+                    keep(part);
+                    truncated |= System.nanoTime() - deadlineNanos > 0;
+                })
                 .timeout(readTimeout)
                 .takeUntil(part -> truncated)
                 .then()

@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.OptionalInt;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.route.Route;
@@ -31,9 +32,11 @@ final class DeliveryRoute {
         return chain.filter(exchange);
     });
 
+    private static final Pattern CHANGES_PATH = Pattern.compile("StripPrefix|PrefixPath|RewritePath|SetPath");
+
     private final List<ConfiguredFilter> filters;
     private final List<ConfiguredFilter> steps;
-    private final Map<Integer, Route> remainders = new ConcurrentHashMap<>();
+    private final Map<List<String>, Route> remainders = new ConcurrentHashMap<>();
 
     /** It keeps no reference to the route, so that it can be dropped with it. */
     DeliveryRoute(Route route) {
@@ -59,11 +62,15 @@ final class DeliveryRoute {
                 && definitions(steps.subList(0, definitions.size())).equals(definitions);
     }
 
-    /** The route that this was made from, without its first steps. */
-    Route without(int firstSteps, Route route) {
-        return remainders.computeIfAbsent(firstSteps, count -> {
-            List<GatewayFilter> kept = new ArrayList<>(filters);
-            kept.removeAll(steps.subList(0, Math.min(count, steps.size())));
+    /** The route that this was made from, without a step for each that was applied: the same, or else one of its kind. */
+    Route without(List<String> applied, Route route) {
+        return remainders.computeIfAbsent(applied, unseen -> {
+            List<ConfiguredFilter> remaining = new ArrayList<>(filters);
+            List<String> changed = new ArrayList<>(applied);
+            changed.removeIf(definition -> removeFirst(remaining, definition::equals));
+            changed.forEach(
+                    definition -> removeFirst(remaining, other -> kind(other).equals(kind(definition))));
+            List<GatewayFilter> kept = new ArrayList<>(remaining);
             kept.add(NOTE_PASSED);
             return Route.async()
                     .id(route.getId())
@@ -73,6 +80,26 @@ final class DeliveryRoute {
                     .replaceFilters(kept)
                     .build();
         });
+    }
+
+    /** Whether {@code Respond} answers in place of an upstream. */
+    boolean responds() {
+        return filters.stream()
+                .map(ConfiguredRoutes::unwrapped)
+                .anyMatch(RespondGatewayFilterFactory.Responder.class::isInstance);
+    }
+
+    private static boolean removeFirst(List<ConfiguredFilter> filters, Predicate<String> definition) {
+        return filters.stream()
+                .filter(filter -> isStep(filter) && definition.test(filter.definition()))
+                .findFirst()
+                .map(filters::remove)
+                .isPresent();
+    }
+
+    private static String kind(String definition) {
+        String name = definition.substring(0, definition.indexOf(':'));
+        return CHANGES_PATH.matcher(name).matches() ? "path" : name;
     }
 
     private OptionalInt indexOf(Predicate<Limit> test) {

@@ -61,13 +61,14 @@ final class QueueAdmission implements LimitFilter.Queue {
         request.context().refundUnlessServed();
         Route route = request.route();
         Limit queue = check.limit();
-        EnqueueLimits limits = enqueueLimits.get(
-                route,
-                queue.name(),
-                () -> EnqueueLimits.of(
-                        LimitFilter.limitsOf(route).toList(),
-                        queue,
-                        new DeliveryRoute(route).stepsBefore(queue.name())));
+        EnqueueLimits limits = enqueueLimits.get(route, queue.name(), () -> {
+            DeliveryRoute delivery = new DeliveryRoute(route);
+            return EnqueueLimits.of(
+                    LimitFilter.limitsOf(route).toList(),
+                    queue,
+                    delivery.stepsBefore(queue.name()),
+                    delivery.responds());
+        });
         return request.whenPrepared(
                 limits.parts(),
                 () -> filter.withLimits(limits.chargedAtOnce())

@@ -30,9 +30,9 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeoutException;
-import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -41,6 +41,7 @@ import org.slf4j.LoggerFactory;
 import org.springframework.cloud.gateway.handler.FilteringWebHandler;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.support.NotFoundException;
+import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.web.server.ResponseStatusException;
 import reactor.core.publisher.Mono;
 
@@ -94,16 +95,20 @@ final class QueueDeliverer implements Deliverer {
         if (entry.age().compareTo(MAX_AGE) > 0) {
             return Attempt.ended(new DeadLetter("it was not delivered within 24 hours"));
         }
+        DeliveryRoute delivery = deliveryRoutes.get(route, "", () -> new DeliveryRoute(route));
+        if (delivery.responds() && !Objects.equals(request.responds(), true)) {
+            return stall(entry, "its route now answers with Respond, so no upstream would get it");
+        }
         CapturedResponse response = new CapturedResponse(readTimeout(route.getMetadata()));
         CompletableFuture<Boolean> passed = new CompletableFuture<>();
         String idempotencyKey = entry.ticket().substring(entry.ticket().lastIndexOf(':') + 1);
         StoredRequestViews.Attempt attempt = new StoredRequestViews.Attempt(idempotencyKey, response, loop, passed);
         CompletableFuture<DeliveryResult> result = Mono.defer(
-                        () -> resume(request, route, stored -> requests.of(stored, attempt)))
+                        () -> resume(request, route, delivery, stored -> requests.of(stored, attempt)))
                 .flatMap(view -> Mono.defer(() -> handler.get().handle(view.exchange()))
                         .then(Mono.defer(response::setComplete))
-                        .then(Mono.fromSupplier(
-                                () -> answered(view.context().attempts().latest(), response, entry.history())))
+                        .then(Mono.fromSupplier(() -> answered(
+                                view.context().attempts().latest(), passed.isDone(), response, entry.history())))
                         .doFinally(signal -> view.context().end()))
                 .toFuture()
                 .exceptionally(error -> judge(error, entry.history()));
@@ -114,21 +119,18 @@ final class QueueDeliverer implements Deliverer {
      * Goes on after the filters that ran before the request was stored. If a reload has changed those, it starts again
      * from the request as it arrived, provided that the route would still take that.
      */
-    private Mono<ExchangeView> resume(
-            StoredRequest request, Route route, Function<StoredRequest, ExchangeView> viewOf) {
-        DeliveryRoute delivery = deliveryRoutes.get(route, "", () -> new DeliveryRoute(route));
+    private static Mono<ExchangeView> resume(
+            StoredRequest request, Route route, DeliveryRoute delivery, Function<StoredRequest, ExchangeView> viewOf) {
         List<String> applied = requireNonNullElseGet(request.applied(), () -> delivery.stepsBefore(request.limit()));
-        BiFunction<ExchangeView, Integer, ExchangeView> skipping = (view, steps) -> {
-            view.attributes().put(GATEWAY_ROUTE_ATTR, delivery.without(steps, route));
+        ExchangeView arrived = viewOf.apply(request.asArrived());
+        return Mono.from(route.getPredicate().apply(arrived.exchange())).map(matches -> {
+            boolean startsAgain = matches && request.original() != null && !delivery.startsWith(applied);
+            ExchangeView view = startsAgain || request.original() == null ? arrived : viewOf.apply(request);
+            // A reload may have given the variables other names.
+            ServerWebExchangeUtils.putUriTemplateVariables(view.exchange(), arrived.pathVariables());
+            view.attributes().put(GATEWAY_ROUTE_ATTR, delivery.without(startsAgain ? List.of() : applied, route));
             return view;
-        };
-        if (delivery.startsWith(applied) || request.original() == null) {
-            return Mono.just(skipping.apply(viewOf.apply(request), applied.size()));
-        }
-        ExchangeView original = viewOf.apply(request.asArrived());
-        return Mono.from(route.getPredicate().apply(original.exchange()))
-                .map(matches ->
-                        matches ? skipping.apply(original, 0) : skipping.apply(viewOf.apply(request), applied.size()));
+        });
     }
 
     /** Nobody waits on a delivery who could give up, so even an event stream may not be silent for good. */
@@ -149,9 +151,13 @@ final class QueueDeliverer implements Deliverer {
     }
 
     private static DeliveryResult answered(
-            Attempts.@Nullable Result latest, CapturedResponse response, History history) {
+            Attempts.@Nullable Result latest, boolean passed, CapturedResponse response, History history) {
         DeliveryOutcome outcome = response.outcome();
         Integer status = latest == null ? null : latest.status();
+        if (status == null && !passed && outcome.status() >= 300) {
+            return RetryRules.refusedByGateway(
+                    outcome.status(), "A filter answered " + outcome.status() + ".", history);
+        }
         return RetryRules.answered(
                 requireNonNullElse(status, outcome.status()), outcome, response.retryAfter(), history);
     }

@@ -16,6 +16,7 @@ import dev.sluice.filters.request.ExchangeView;
 import io.netty.channel.EventLoop;
 import java.net.InetAddress;
 import java.net.URI;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -72,7 +73,8 @@ record StoredRequestViews(ServerCodecConfigurer codecs, ApplicationContext gatew
 
     private DetachedRequest request(StoredRequest stored, Attempt attempt) {
         HttpHeaders headers = new HttpHeaders();
-        stored.headers().forEach(headers::addAll);
+        // A name that was sent in two spellings is listed under each, with all its values.
+        stored.headers().forEach((name, values) -> headers.put(name, new ArrayList<>(values)));
         NOT_DELIVERED.forEach(headers::remove);
         headers.setContentLength(stored.body().remaining());
         if (!StringUtils.hasText(headers.getFirst(Attempts.IDEMPOTENCY_KEY))) {

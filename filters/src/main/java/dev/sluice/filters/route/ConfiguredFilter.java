@@ -23,9 +23,9 @@ public final class ConfiguredFilter extends OrderedGatewayFilter {
         return name;
     }
 
-    /** The same on every node, and through reloads, while the entry is written the same. */
+    /** The name and a digest. It is the same on every node, and through reloads, while the entry is written the same. */
     public String definition() {
-        return definition;
+        return name + ":" + definition;
     }
 
     static String definitionOf(ConfigNode entry) {

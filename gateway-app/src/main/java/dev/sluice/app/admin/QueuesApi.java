@@ -74,9 +74,14 @@ final class QueuesApi {
 
     Mono<Map<String, String>> settle(String id, boolean retry) {
         return queues.map(queue -> answer(queue.admin().settle(checked(id), retry)))
-                .orElse(Mono.just(false))
-                .map(found -> {
-                    if (!found) {
+                .orElse(Mono.just(QueueAdmin.Settled.NOT_FOUND))
+                .map(result -> {
+                    if (result == QueueAdmin.Settled.SECRET_UNKNOWN) {
+                        throw new Rejection(
+                                HttpResponseStatus.CONFLICT,
+                                "Add the secret that sealed it to sluice.queue.old-secrets first.");
+                    }
+                    if (result == QueueAdmin.Settled.NOT_FOUND) {
                         throw new Rejection(HttpResponseStatus.NOT_FOUND, "There is no such dead letter.");
                     }
                     return Map.of("id", id, "state", retry ? "queued" : "discarded");
