@@ -52,3 +52,5 @@ logging.level:
   org.springframework.boot.web: error
   # It would log each malformed request.
   reactor.netty.http.server.HttpServerOperations: error
+  # It would log each upload that a client breaks off.
+  reactor.netty.channel.FluxReceive: error

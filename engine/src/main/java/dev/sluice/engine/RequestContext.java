@@ -18,6 +18,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -47,6 +48,7 @@ public final class RequestContext {
     private @Nullable Delivery delivery;
     private StaleStore.@Nullable Lookup staleLookup;
     private @Nullable String unresolvedPath;
+    private Set<String> overriddenHeaders = Set.of();
     private boolean unusualHeaderName;
     private boolean answeredByGateway;
     private boolean ended;
@@ -115,13 +117,22 @@ public final class RequestContext {
         delivery = fromQueue;
     }
 
-    /** Null unless it is a GET on a route that keeps stale responses. */
+    /** Null unless it is a GET or HEAD on a route that keeps stale responses. */
     public StaleStore.@Nullable Lookup staleLookup() {
         return staleLookup;
     }
 
     public void setStaleLookup(StaleStore.Lookup lookup) {
         staleLookup = lookup;
+    }
+
+    /** The headers that the route's filters set or remove, whatever the client sends. */
+    public Set<String> overriddenHeaders() {
+        return overriddenHeaders;
+    }
+
+    public void setOverriddenHeaders(Set<String> names) {
+        overriddenHeaders = names;
     }
 
     /** Whether the response is a refusal or a fallback, and not the route's own. */

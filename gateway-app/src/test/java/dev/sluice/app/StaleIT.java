@@ -84,6 +84,29 @@ class StaleIT {
     }
 
     @Test
+    void headGetsItTooButNoRequestGetsTheAnswerToOneWithABody() {
+        HTTP.get("/data/head");
+        HTTP.send("GET", "/data/search", "{\"account\": \"ann\"}");
+        UPSTREAM.force(500);
+        assertThat(HTTP.raw("HEAD /data/head"))
+                .startsWith("HTTP/1.1 200")
+                .containsIgnoringCase("Content-Length: 5")
+                .endsWith("\r\n\r\n");
+        assertThat(HTTP.get("/data/search").status()).isEqualTo(404);
+    }
+
+    @Test
+    void aCacheDoesNotInviteThoseInFrontToShareOneCallersResponse() {
+        for (int i = 0; i < 2; i++) {
+            assertThat(HTTP.get("/cached/mine", "Cookie", "a=b").header("Cache-Control"))
+                    .contains("max-age", "private");
+        }
+        assertThat(HTTP.get("/cached/mine").header("Cache-Control")).doesNotContain("private");
+        upstreamWill("Do-Header", "Cache-Control: no-cache");
+        assertThat(HTTP.get("/cached/never").header("Cache-Control")).isEqualTo("no-cache");
+    }
+
+    @Test
     void aLimitCanAnswerWithItToo() {
         HTTP.get("/limited/a");
         assertThat(HTTP.get("/limited/a").header("Age")).isNotNull();
@@ -117,6 +140,8 @@ class StaleIT {
             Language      | de     | Vary: Language                    | Language      | fr     | 404
             Language      | de     | Vary: Language                    | Language      | de     | 200
             Key           | ann    | X: y                              | Key           | bob    | 404
+            baggage       | id=ann | X: y                              | baggage       | id=bob | 404
+            Accept-Encoding | br   | Content-Encoding: br              | Accept        | x      | 404
             Key           | ann    | X: y                              | Key           | ann    | 200
             X-Api-Key     | ann    | X: y                              | X-Api-Key     | ann    | 200
             X-Api-Key     | ann    | X: y                              | X-Api-Key     | bob    | 404

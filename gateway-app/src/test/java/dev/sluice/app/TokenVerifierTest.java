@@ -114,6 +114,15 @@ class TokenVerifierTest {
     }
 
     @Test
+    void aKeyThatCannotBeReadIsSkipped() {
+        answers.put(
+                "/keys",
+                published(KEY).replaceFirst("\\[", "[{\"kty\":\"EC\",\"crv\":\"BP-256\",\"x\":\"AA\",\"y\":\"AA\"},"));
+        start("/keys");
+        assertThat(claims(signed(valid(), KEY))).containsEntry("sub", "ann");
+    }
+
+    @Test
     void aDiscoveryDocumentLeadsToTheKeys() {
         answers.put("/discovery", "{\"jwks_uri\": \"" + issuer.url() + "/keys\"}");
         start("/discovery");

@@ -55,6 +55,11 @@ class TransferFloodIT {
             case "read" -> socket.getInputStream().transferTo(OutputStream.nullOutputStream());
             case "endless" -> send(socket, start.equals(SWITCH) ? start : start + "\r\n", Integer.MAX_VALUE);
             case "events" -> send(socket, start + "Content-Type: text/event-stream\r\n\r\n", Integer.MAX_VALUE);
+            case "fields" -> send(socket, start + "a:b\r\n".repeat(6000) + "\r\n", Integer.MAX_VALUE);
+            case "unended" -> {
+                write(socket, start + "a:b\r\n".repeat(9000));
+                readHead(socket);
+            }
             case "small" -> write(socket, start + "Content-Length: 100000\r\n\r\n" + "x".repeat(100_000));
             default -> {
                 write(socket, start.equals(SWITCH) ? start : "");
@@ -117,6 +122,17 @@ class TransferFloodIT {
             return UPSTREAM.received("/other/again").size() == before + 2;
         });
         assertThat(UPSTREAM.last().digest()).isEqualTo(Payload.digest(MEGABYTE));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"/plain/fields", "/plain/unended"})
+    void largeResponseHeadsAreHeldOnlyWhileTheBudgetLasts(String path) {
+        try (Flood flood = new Flood(GATEWAY.port())) {
+            flood.open(CLIENTS, i -> "GET " + path + HEAD + "\r\n").send(PATIENCE);
+            await().atMost(PATIENCE).until(() -> flood.answers().containsKey("502"));
+            assertThat(HTTP.send("POST", "/other", "hello").body()).isEqualTo("upstream");
+        }
+        await().until(() -> GATEWAY.metric("sluice_budget_used_bytes") == 0);
     }
 
     @ParameterizedTest

@@ -43,6 +43,15 @@ class UntrustedClientIT {
                 .set("partner", "partner-key-0123456789")
                 .route("tenant", "SetRequestHeader=X-Tenant,public", "RemoveRequestHeader=X-Admin")
                 .route("keyed", rateLimit("rate: 1/h, key: 'header:X-Key', on-missing-key: allow"))
+                .routeTo(
+                        "spare",
+                        Upstream.dead(),
+                        Config.breaker("fallback: {forward: '${upstream}'}"),
+                        "SetRequestHeader=X-Tenant,public",
+                        "RemoveRequestHeader=X-Admin")
+                .rawRoute(
+                        "id: rewritten, uri: '${upstream}', predicates: ['Path=/rw*/**'], filters: ['RewritePath=/rw(?<rest>.*),/public/$\\{rest}']")
+                .rawRoute(limited("named", "'Path=/named/{name}'", "'SetRequestHeader=X-Name,{name}'"))
                 .route("small", filter("RequestSize", "maxSize: 1KB"))
                 .route("held", filter("CacheRequestBody", "bodyClass: java.lang.String"))
                 .route("json", "RemoveJsonAttributesResponseBody=secret", CACHE)
@@ -55,6 +64,7 @@ class UntrustedClientIT {
                         CACHE,
                         "AddResponseHeader=X-After,1")
                 .route("tiny", CACHE + ",20KB")
+                .route("reports", rateLimit("rate: 9/h, key: path, overrides: [{match: /reports/Yearly, rate: 0/h}]"))
                 .route("paths", "RateLimit=1/h,path")
                 .rawRoute(limited("login", "Path=/login, Method=POST", "RateLimit=0/s"))
                 .rawRoute(limited("nested", "Path=/api/login", "RateLimit=0/s"))
@@ -89,6 +99,20 @@ class UntrustedClientIT {
         assertThat(received.get("Idempotency-Key")).isEqualTo("order-1");
         assertThat(received.get("X-Forwarded-For")).isEqualTo("127.0.0.1");
         assertThat(received.get("X-Hop")).isNull();
+    }
+
+    @Test
+    void aFallbackServiceGetsNoneOfTheClientsHeadersThatTheRouteWouldHaveOverridden() {
+        assertThat(forwarded("GET /spare", "X-Tenant: forged", "X-Admin: forged", "X-Own: 1")
+                        .toString())
+                .contains("X-Own")
+                .doesNotContain("forged");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"/rw../secret", "/rw%2e%2E/secret", "/named/%E4%B8%AD"})
+    void whatAFilterWouldTurnIntoAnotherPathOrValueIsRefused(String path) {
+        assertThat(HTTP.raw("GET " + path)).startsWith("HTTP/1.1 400");
     }
 
     @Test
@@ -164,6 +188,8 @@ class UntrustedClientIT {
                 "GET /Api%5clogin;a=b",
                 "GET /api%252Flogin",
                 "GET /report",
+                "GET /reports/yearly",
+                "GET /reports/YEARLY.",
                 "HEAD /Report"
             })
     void anotherSpellingOfALimitedPathMeetsItsLimit(String request) {
@@ -206,9 +232,10 @@ class UntrustedClientIT {
     }
 
     @Test
-    void aRefusingRouteCannotBeSpeltAroundAndAForwardingLimitIsNotBorrowed() {
+    void aRefusingRouteCannotBeSpeltAroundAndAForwardingLimitRefusesInstead() {
         assertThat(HTTP.raw("GET /Admin/users")).startsWith("HTTP/1.1 403");
-        assertThat(HTTP.raw("GET /MOVED")).startsWith("HTTP/1.1 400").contains("spelling");
+        assertThat(HTTP.statuses(2, "/MOVED")).containsExactly(200, 429);
+        assertThat(UPSTREAM.received("/other")).isEmpty();
     }
 
     @ParameterizedTest

@@ -46,7 +46,15 @@ public record KeyExpression(List<String> names, List<KeyPart> parts, String rout
             }
             values[i] = value;
         }
-        return new Key(List.of(values), missing, CounterId.of(hashed.toArray(String[]::new)));
+        return new Key(List.of(values), hashed, missing, CounterId.of(hashed.toArray(String[]::new)));
+    }
+
+    /** An override's text, spelt as {@link Key#text} would be. */
+    public String textOf(String match) {
+        String[] values = names.size() == 1 ? new String[] {match} : match.split("\\+", -1);
+        return values.length == names.size()
+                ? requireNonNullElse(key(index -> values[index], () -> "").text(), match)
+                : match;
     }
 
     /** Whether all callers share one key. */

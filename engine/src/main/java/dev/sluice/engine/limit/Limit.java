@@ -52,6 +52,12 @@ public record Limit(
         return plan == null ? null : plan.read(request);
     }
 
+    /** The same limit, with the default refusal for its reply. */
+    public Limit refusing() {
+        return new Limit(
+                name, identity, key, onMissingKey, rules, costHeader, node, Reply.DEFAULT, responseOptions, listener);
+    }
+
     public boolean enqueues() {
         return onLimit.action() instanceof Reply.Enqueue;
     }

@@ -16,7 +16,6 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.apache.commons.lang3.math.NumberUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -97,12 +96,16 @@ public final class StaleRecorder {
         memory.close();
     }
 
-    /** An upstream that names the allowed origin varies by it, whether it says so or not. */
+    /** An upstream that names the allowed origin, or compresses, varies by the request whether it says so or not. */
     private static List<String> vary(HttpHeaders headers) {
-        List<String> named = HeaderLists.names(headers.getAll(HttpHeaderNames.VARY));
-        return headers.get(HttpHeaderNames.ACCESS_CONTROL_ALLOW_ORIGIN, "*").equals("*") || named.contains("origin")
-                ? named
-                : Stream.concat(named.stream(), Stream.of("origin")).toList();
+        List<String> vary = new ArrayList<>(HeaderLists.names(headers.getAll(HttpHeaderNames.VARY)));
+        if (!headers.get(HttpHeaderNames.ACCESS_CONTROL_ALLOW_ORIGIN, "*").equals("*")) {
+            vary.add("origin");
+        }
+        if (headers.contains(HttpHeaderNames.CONTENT_ENCODING)) {
+            vary.add("accept-encoding");
+        }
+        return vary;
     }
 
     private static String headerLines(HttpHeaders headers, boolean withCors) {

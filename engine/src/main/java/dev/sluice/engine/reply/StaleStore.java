@@ -54,10 +54,10 @@ public final class StaleStore {
         private final List<String> caller;
         private final long startNanos;
 
-        private Lookup(RequestView request, String routeId, List<Key> keys) {
+        private Lookup(RequestView request, String route, List<Key> keys) {
             this.request = request;
             this.resource = resources.get(resourceId(request.uri()), first -> new Resource());
-            this.identity = new ArrayList<>(List.of(routeId, request.uri().toString(), resource.id));
+            this.identity = new ArrayList<>(List.of(route, request.uri().toString(), resource.id));
             keys.forEach(key -> identity.add(key.counter().toHex()));
             this.caller = HarmlessHeaders.signsOfCaller(request);
             this.startNanos = System.nanoTime();
@@ -100,7 +100,7 @@ public final class StaleStore {
 
         private CounterId key(List<String> vary, boolean isPublic) {
             List<String> parts = new ArrayList<>(identity);
-            vary.forEach(name -> parts.add(name + ":" + String.join("\n", request.headers(name))));
+            vary.forEach(name -> parts.add(HarmlessHeaders.valueToVaryBy(request, name)));
             parts.add(isPublic ? "public" : "own");
             if (!isPublic) {
                 parts.addAll(caller);
@@ -109,9 +109,9 @@ public final class StaleStore {
         }
     }
 
-    /** The keys are those of the route's limits. */
-    public Lookup lookUp(RequestView original, String routeId, List<Key> keys) {
-        return new Lookup(original, routeId, keys);
+    /** The route's name must change with its upstream. The keys are those of its limits. */
+    public Lookup lookUp(RequestView original, String route, List<Key> keys) {
+        return new Lookup(original, route, keys);
     }
 
     /** An upstream has answered on any route. A successful write outdates every copy of its resource. */

@@ -24,7 +24,8 @@ public final class ClientFinder {
             return new Client(peer, false, peer, settings.ipv6Prefix());
         }
         InetAddress client = peer;
-        String entries = String.join(",", headers.getAll(settings.addressHeader()));
+        String line = String.join(",", headers.getAll(settings.addressHeader()));
+        String entries = standardHeader ? HeaderLists.withoutQuotedSeparators(line) : line;
         for (int end = entries.length(); end > 0; ) {
             int comma = entries.lastIndexOf(',', end - 1);
             InetAddress named = parse(entries.substring(comma + 1, end));

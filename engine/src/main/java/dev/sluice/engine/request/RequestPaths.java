@@ -15,6 +15,8 @@ public final class RequestPaths {
     private static final Pattern ENCODED_SLASH = Pattern.compile("%2[fF]|%5[cC]");
     private static final Pattern DOTS_WITH_PARAMETERS = Pattern.compile("\\.\\.?(?:;.*|%3[bB].*)?");
 
+    private static final Pattern DOT_SEGMENT = Pattern.compile("(?i)(/|%2f|%5c)(\\.|%2e){1,2}($|[/;]|%2f|%5c|%3b)");
+
     private RequestPaths() {}
 
     /** Resolves dot segments and merges slashes; every other byte is kept. Throws {@link Rejection} on a hidden dot. */
@@ -43,6 +45,13 @@ public final class RequestPaths {
         String given = requireNonNullElse(uri.getRawPath(), "");
         String path = normalize(given);
         return path.equals(given) ? uri : withPath(uri, path);
+    }
+
+    /** Throws {@link Rejection} if a filter has made a dot segment, by which a caller could leave the path meant for it. */
+    public static void requireNoDotSegment(String rawPath) {
+        if (!isPlain(rawPath) && DOT_SEGMENT.matcher(rawPath).find()) {
+            throw new Rejection(HttpResponseStatus.BAD_REQUEST, "The path has a dot segment once it is rewritten.");
+        }
     }
 
     /** The same URI with another raw path. The query is kept byte for byte. */

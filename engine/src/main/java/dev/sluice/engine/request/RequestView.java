@@ -23,7 +23,7 @@ public interface RequestView {
 
     List<String> headers(String name);
 
-    /** Every header, in order, with each name once. */
+    /** Every header, in order. */
     Map<String, List<String>> allHeaders();
 
     /** Whether it came with an {@linkplain HeaderNames#isUnusual unusual} header name. Few do. */

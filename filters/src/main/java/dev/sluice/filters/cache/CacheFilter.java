@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.CLIENT_RESPONSE_CONN_ATTR;
 
+import dev.sluice.engine.request.HarmlessHeaders;
 import dev.sluice.engine.request.HeaderLists;
 import dev.sluice.filters.request.ExchangeView;
 import java.nio.ByteBuffer;
@@ -124,7 +125,8 @@ public final class CacheFilter implements GatewayFilter {
         if (!KEPT_STATUSES.contains(status)
                 || headers.containsHeader(HttpHeaders.SET_COOKIE)
                 || vary.contains("*")
-                || forbidsKeeping(tokens(headers, HttpHeaders.CACHE_CONTROL))) {
+                || forbidsKeeping(tokens(headers, HttpHeaders.CACHE_CONTROL))
+                || tokens(headers, HttpHeaders.CACHE_CONTROL).contains("no-cache")) {
             return Optional.empty();
         }
         Instant now = Instant.now();
@@ -139,10 +141,16 @@ public final class CacheFilter implements GatewayFilter {
         });
     }
 
-    /** Sets {@code Cache-Control} as the stock cache does. */
+    /** Sets {@code Cache-Control} as the stock cache does, but keeps caches in front from sharing one caller's copy. */
     private void stateFreshness(ServerWebExchange exchange, HttpStatusCode status, Instant received) {
         CachedResponse dated = CachedResponse.create(status).timestamp(received).build();
         freshnessHeaders.forEach(change -> change.accept(exchange, dated));
+        HttpHeaders headers = exchange.getResponse().getHeaders();
+        if (!tokens(headers, HttpHeaders.CACHE_CONTROL).contains("public")
+                && !HarmlessHeaders.signsOfCaller(contextOf(exchange).original())
+                        .isEmpty()) {
+            headers.setCacheControl(String.join(", ", headers.getOrEmpty(HttpHeaders.CACHE_CONTROL)) + ", private");
+        }
     }
 
     /** Without the framing, and without what CORS and earlier filters had set for this one caller. */

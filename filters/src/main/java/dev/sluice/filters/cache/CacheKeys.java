@@ -5,15 +5,11 @@ import dev.sluice.engine.request.RequestView;
 import dev.sluice.filters.request.ExchangeView;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
 
 /** What two requests must have in common to get the same cached response. */
 final class CacheKeys {
     /** Upstreams often answer by these and forget to say so in {@code Vary}. */
     private static final List<String> ALWAYS_VARY = List.of("host", "origin", "accept-encoding");
-
-    /** The upstream gets the client's address in these, though the request here may not have them. */
-    private static final Set<String> ADDRESS_HEADERS = Set.of("x-forwarded-for", "forwarded", "x-real-ip");
 
     private CacheKeys() {}
 
@@ -30,12 +26,7 @@ final class CacheKeys {
     /** The names must be in lower case. */
     static List<String> varying(List<String> key, List<String> names, RequestView request) {
         List<String> longer = new ArrayList<>(key);
-        for (String name : names) {
-            longer.add(name + ":" + String.join("\n", request.headers(name)));
-            if (ADDRESS_HEADERS.contains(name)) {
-                longer.add(request.client().address().getHostAddress());
-            }
-        }
+        names.forEach(name -> longer.add(HarmlessHeaders.valueToVaryBy(request, name)));
         return longer;
     }
 }

@@ -2,6 +2,7 @@ package dev.sluice.filters.key;
 
 import static java.util.Objects.requireNonNullElse;
 
+import com.nimbusds.jose.jwk.JWK;
 import com.nimbusds.jose.jwk.JWKSet;
 import com.nimbusds.jose.util.JSONObjectUtils;
 import dev.sluice.engine.token.KeySet;
@@ -9,8 +10,10 @@ import java.net.URI;
 import java.net.http.HttpClient;
 import java.text.ParseException;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Map;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.springframework.core.NestedExceptionUtils;
 import org.springframework.http.client.reactive.JdkClientHttpConnector;
 import org.springframework.util.function.SingletonSupplier;
@@ -83,9 +86,22 @@ public final class KeySetClient {
 
     private static JWKSet keys(Map<String, Object> json) {
         try {
-            return JWKSet.parse(json).toPublicJWKSet();
+            Map<String, Object>[] entries = JSONObjectUtils.getJSONObjectArray(json, "keys");
+            if (entries == null) {
+                throw new ParseException("it has no \"keys\"", 0);
+            }
+            return new JWKSet(Arrays.stream(entries).flatMap(KeySetClient::key).toList()).toPublicJWKSet();
         } catch (ParseException e) {
             throw new Unusable("its answer is not a key set: " + e.getMessage());
+        }
+    }
+
+    /** As RFC 7517 asks, a key that cannot be read is skipped. */
+    private static Stream<JWK> key(Map<String, Object> json) {
+        try {
+            return Stream.of(JWK.parse(json));
+        } catch (ParseException e) {
+            return Stream.empty();
         }
     }
 

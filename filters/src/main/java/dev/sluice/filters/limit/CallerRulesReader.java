@@ -1,6 +1,7 @@
 package dev.sluice.filters.limit;
 
 import dev.sluice.core.store.Rule;
+import dev.sluice.engine.key.KeyExpression;
 import dev.sluice.engine.limit.CallerRules;
 import dev.sluice.engine.request.AddressRanges;
 import dev.sluice.filters.config.Args;
@@ -16,13 +17,15 @@ import java.util.function.BiFunction;
 final class CallerRulesReader {
     private static final String UNLIMITED = "unlimited";
 
+    private final KeyExpression key;
     private final CallerRules rules;
     private final Map<String, CallerRules.Entry> byPlan = new HashMap<>();
     private final Map<String, CallerRules.Entry> byValue = new HashMap<>();
     private final AddressRanges<CallerRules.Entry> byRange = new AddressRanges<>();
     private final List<Object> definition = new ArrayList<>();
 
-    CallerRulesReader(Args args, Rule rule, LimitTypeSettings type, KeyParser keys) {
+    CallerRulesReader(Args args, Rule rule, LimitTypeSettings type, KeyExpression key, KeyParser keys) {
+        this.key = key;
         this.rules = new CallerRules(
                 rule, byValue, byRange, args.get("plan", keys::parsePlan).orElse(null), byPlan);
         if (args.has("plan") != args.has("plans")) {
@@ -71,7 +74,7 @@ final class CallerRulesReader {
         return add(
                 AddressRanges.isRange(match)
                         ? byRange.put(AddressRanges.parse(match), size)
-                        : byValue.put(match, size) == null,
+                        : byValue.put(key.textOf(match), size) == null,
                 match,
                 size);
     }

@@ -61,7 +61,7 @@ public final class LimitReader {
         String name = givenName.orElseGet(() -> derivedName(spec, rule, key, type));
         OnMissingKey onMissingKey = args.get("on-missing-key", ValueParsers.choice(OnMissingKey.class))
                 .orElse(OnMissingKey.IP);
-        CallerRulesReader callers = new CallerRulesReader(args, rule, type, keys);
+        CallerRulesReader callers = new CallerRulesReader(args, rule, type, key, keys);
         int maxQueue =
                 args.get("max-queue", ValueParsers.integer(1, 10_000_000)).orElse(WaitingRoom.DEFAULT_SIZE);
         Reply onLimit = readReply(spec, type);

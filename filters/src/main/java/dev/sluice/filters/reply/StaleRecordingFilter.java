@@ -17,7 +17,6 @@ import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.core.io.buffer.NettyDataBufferFactory;
 import org.springframework.http.HttpHeaders;
-import org.springframework.http.HttpMethod;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.HttpStatusCode;
 import org.springframework.http.server.reactive.ServerHttpResponse;
@@ -45,19 +44,24 @@ final class StaleRecordingFilter implements GatewayFilter {
 
     @Override
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
-        if (!HttpMethod.GET.equals(exchange.getRequest().getMethod())) {
+        ExchangeView request = ExchangeView.of(exchange);
+        boolean isHead = request.method().equals("HEAD");
+        // The answer to a request with a body may depend on it.
+        if ((!isHead && !request.method().equals("GET")) || request.hasBody()) {
             return chain.filter(exchange);
         }
-        ExchangeView request = ExchangeView.of(exchange);
         return request.whenPrepared(parts.get(), () -> {
             StaleStore.Lookup lookup = store.lookUp(
                     request.original(),
-                    routeId,
+                    routeId + " " + request.route().getUri(),
                     callerKeys.stream().map(key -> key.read(request)).toList());
             request.context().setStaleLookup(lookup);
-            return chain.filter(exchange.mutate()
-                    .response(new RecordedResponse(request.response(), request.context(), lookup))
-                    .build());
+            return chain.filter(
+                    isHead
+                            ? exchange
+                            : exchange.mutate()
+                                    .response(new RecordedResponse(request.response(), request.context(), lookup))
+                                    .build());
         });
     }
 

@@ -1,6 +1,7 @@
 package dev.sluice.filters.request;
 
 import dev.sluice.engine.request.Client;
+import dev.sluice.engine.request.HeaderLists;
 import dev.sluice.engine.request.RequestPaths;
 import dev.sluice.engine.request.TrustedHeaders;
 import io.netty.handler.codec.http.HttpHeaders;
@@ -69,7 +70,7 @@ final class ProxiedRequest extends ServerHttpRequestDecorator {
     /** Where a proxy appends, the earlier entries may be the client's. */
     private static String last(HttpHeaders headers, String name) {
         List<String> lines = headers.getAll(name);
-        String line = lines.isEmpty() ? "" : lines.get(lines.size() - 1);
+        String line = lines.isEmpty() ? "" : HeaderLists.withoutQuotedSeparators(lines.get(lines.size() - 1));
         return line.substring(line.lastIndexOf(',') + 1).strip();
     }
 }

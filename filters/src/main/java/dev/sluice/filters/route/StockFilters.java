@@ -62,7 +62,7 @@ public final class StockFilters {
         String header = headerSetBy(factory.name(), config);
         if (header != null) {
             route.helper(Pipeline.LOOK_ALIKE_HEADERS, LookAlikeHeaders.class, LookAlikeHeaders::new)
-                    .protect(header);
+                    .protect(header, factory.name().matches("(Set|Remove).*"));
         }
         return switch (factory.name()) {
             case "CacheRequestBody", "ModifyRequestBody" ->

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
+import org.springframework.cloud.gateway.route.Route;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
@@ -42,7 +43,9 @@ public final class LookAlikeLimitsFilter implements GatewayFilter {
         GatewayFilterChain rest = withVariables(own, chain);
         for (LookAlikeRoutes.Match match : matches) {
             context.logEntry().noteRoute(match.route().getId());
-            if (!match.limits().workAlone() || mayBeQueued(request)) {
+            if (!match.limits().workAlone()
+                    || mayBeQueued(request, request.route())
+                    || mayBeQueued(request, match.route())) {
                 return Mono.error(new Rejection(
                         HttpResponseStatus.BAD_REQUEST,
                         "The path, host or method differs only in spelling from that of a limited route."));
@@ -57,10 +60,10 @@ public final class LookAlikeLimitsFilter implements GatewayFilter {
         return rest.filter(exchange);
     }
 
-    /** A queued request is refunded, and on delivery pays only its own route's limits. */
-    private static boolean mayBeQueued(ExchangeView request) {
+    /** A queued request is refunded, and on delivery pays only its own route's limits. Nor may it overtake a queue. */
+    private static boolean mayBeQueued(ExchangeView request, Route route) {
         return Enqueuer.mayEnqueue(request, request.context())
-                && RouteLimits.limitsOf(request.route()).anyMatch(Limit::enqueues);
+                && RouteLimits.limitsOf(route).anyMatch(Limit::enqueues);
     }
 
     private static GatewayFilterChain withVariables(Map<String, String> variables, GatewayFilterChain chain) {

@@ -37,11 +37,14 @@ public record RouteLimits(List<GatewayFilter> filters, boolean workAlone) {
             GatewayFilter filter = ConfiguredRoutes.unwrapped(entry);
             List<Limit> limits = limitsOf(filter).toList();
             for (Limit limit : limits) {
-                workAlone &= !limit.enqueues()
-                        && !limit.onLimit().forwards()
-                        && !(keysMayChange && limit.key().dependsOnFilters());
+                workAlone &= !(keysMayChange && limit.key().dependsOnFilters());
             }
-            if (!limits.isEmpty()) {
+            if (filter instanceof LimitFilter group) {
+                // To forward or to store the request would take it along the other route.
+                filters.add(group.withLimits(limits.stream()
+                        .map(limit -> limit.enqueues() || limit.onLimit().forwards() ? limit.refusing() : limit)
+                        .toList()));
+            } else if (!limits.isEmpty()) {
                 filters.add(filter);
             } else if (entry instanceof ConfiguredFilter configured && !(filter instanceof Responder)) {
                 keysMayChange |= !KEEPS_KEYS.matcher(configured.name()).matches();

@@ -10,6 +10,7 @@ import dev.sluice.engine.request.RequestPaths;
 import dev.sluice.filters.internals.StockRetries;
 import dev.sluice.filters.request.ExchangeView;
 import java.net.URI;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 import org.springframework.cloud.gateway.handler.FilteringWebHandler;
@@ -61,6 +62,7 @@ public final class Resender {
         return forwarded.doOnTerminate(() -> StockRetries.stop(request.attributes()));
     }
 
+    /** The route's later filters do not run, so what they would have overridden of the client's is removed. */
     private Mono<Void> toService(ExchangeView request, URI service) {
         Route own = request.route();
         request.attributes()
@@ -72,7 +74,15 @@ public final class Resender {
                                 .metadata(own.getMetadata())
                                 .predicate(any -> true)
                                 .build());
-        return routeHandler.get().handle(request.exchange());
+        List<String> clientsOwn = request.context().overriddenHeaders().stream()
+                .filter(name -> request.headers(name).equals(request.original().headers(name)))
+                .toList();
+        return routeHandler
+                .get()
+                .handle(request.exchange()
+                        .mutate()
+                        .request(changed -> changed.headers(headers -> clientsOwn.forEach(headers::remove)))
+                        .build());
     }
 
     private Mono<Void> toPath(ExchangeView request, String template) {

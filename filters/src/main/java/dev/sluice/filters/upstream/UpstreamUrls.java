@@ -25,6 +25,7 @@ public final class UpstreamUrls {
                 exchange.getAttributes().put(GATEWAY_SCHEME_PREFIX_ATTR, target.getScheme());
                 target = URI.create(target.getSchemeSpecificPart());
             }
+            RequestPaths.requireNoDotSegment(exchange.getRequest().getURI().getRawPath());
             String authority = requireNonNullElse(target.getRawAuthority(), "");
             exchange.getAttributes()
                     .put(

@@ -25,7 +25,9 @@ public final class YamlLoader extends YamlPropertySourceLoader implements Ordere
             return super.load(name, file);
         } catch (MarkedYAMLException e) {
             String context = e.getContext() == null ? "" : " " + e.getContext();
-            throw broken(file.getFilename() + ":" + (e.getProblemMark().getLine() + 1), e.getProblem() + context);
+            throw broken(
+                    file.getFilename() + ":" + (e.getProblemMark().getLine() + 1),
+                    withoutName(e.getProblem()) + context);
         } catch (YAMLException e) {
             throw broken(
                     String.valueOf(file.getFilename()),
@@ -33,6 +35,12 @@ public final class YamlLoader extends YamlPropertySourceLoader implements Ordere
                             ? "the text is not UTF-8; save it as UTF-8"
                             : e.getMessage());
         }
+    }
+
+    /** What YAML takes for an alias or a tag may be a password that lacks its quotes. */
+    private static String withoutName(String problem) {
+        return problem.replaceFirst(
+                "(undefined alias|for the tag) .*", "$1 (a value that starts with * or ! needs quotes)");
     }
 
     private static ConfigException broken(String place, @Nullable String cause) {

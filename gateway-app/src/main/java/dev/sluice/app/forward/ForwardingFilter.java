@@ -93,7 +93,15 @@ final class ForwardingFilter implements GatewayFilter {
                     HttpVersion.HTTP_1_1, method, target(url), Unpooled.EMPTY_BUFFER, sent, EmptyHttpHeaders.INSTANCE);
         }
         int connectMillis = timeouts.connectMillis(view.route().getMetadata());
-        return new UpstreamRequest(origin, head, body, recording, idempotent, headers.acceptsGzip(), connectMillis);
+        return new UpstreamRequest(
+                origin,
+                head,
+                body,
+                recording,
+                idempotent,
+                headers.acceptsGzip(),
+                connectMillis,
+                view.context()::reserveNecessary);
     }
 
     private static String target(URI url) {

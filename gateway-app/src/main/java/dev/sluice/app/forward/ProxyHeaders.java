@@ -148,10 +148,18 @@ final class ProxyHeaders {
                 type));
     }
 
+    /** Netty would send a question mark for any other character, and so make two values one. */
+    private static String inLatin1(String value) {
+        if (value.chars().anyMatch(c -> c > 0xFF)) {
+            throw new IllegalArgumentException("not Latin-1");
+        }
+        return value;
+    }
+
     private static HttpHeaders toNetty(org.springframework.http.HttpHeaders headers) {
         HttpHeaders copy = DefaultHttpHeadersFactory.headersFactory().newHeaders();
         try {
-            headers.forEach(copy::add);
+            headers.forEach((name, values) -> values.forEach(value -> copy.add(name, inLatin1(value))));
         } catch (IllegalArgumentException e) {
             // A filter has put a caller's text, such as a path variable with a line break, into a header.
             throw new Rejection(HttpResponseStatus.BAD_REQUEST, "The request cannot be expressed in HTTP headers.");

@@ -2,6 +2,7 @@ package dev.sluice.app.forward;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
+import io.netty.handler.codec.http.EmptyHttpHeaders;
 import io.netty.handler.codec.http.HttpDecoderConfig;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
@@ -22,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class ResponseDecoder extends HttpResponseDecoder {
     private @Nullable HttpMethod awaited;
+    private @Nullable HttpMessage unfinished;
     private boolean interim;
     private boolean switched;
     private boolean bodyMayFollow;
@@ -39,6 +41,17 @@ final class ResponseDecoder extends HttpResponseDecoder {
         return bodyMayFollow;
     }
 
+    /** The fields so far of a head that has not ended. */
+    HttpHeaders unfinishedHead() {
+        return unfinished == null ? EmptyHttpHeaders.INSTANCE : unfinished.headers();
+    }
+
+    @Override
+    protected HttpMessage createMessage(String[] statusLine) {
+        unfinished = super.createMessage(statusLine);
+        return unfinished;
+    }
+
     @Override
     protected void decode(ChannelHandlerContext context, ByteBuf in, List<Object> out) throws Exception {
         if (switched) {
@@ -53,6 +66,7 @@ final class ResponseDecoder extends HttpResponseDecoder {
         if (out.isEmpty()) {
             return;
         }
+        unfinished = null;
         if (out.get(0) instanceof HttpResponse head && head.status().equals(HttpResponseStatus.SWITCHING_PROTOCOLS)) {
             switched = true;
         } else if (!interim && out.get(out.size() - 1) instanceof LastHttpContent) {

@@ -33,6 +33,7 @@ final class UpstreamCall implements ConnectionPool.Borrower, UpstreamResponseHan
     private final ConnectionPools pools;
     private final EventLoop loop;
     private final ResponseBodyReader download;
+    private final ResponseHeadMemory headMemory;
     private @Nullable MonoSink<Void> caller;
     private @Nullable ConnectionPool pool;
     private @Nullable UpstreamConnection connection;
@@ -51,6 +52,7 @@ final class UpstreamCall implements ConnectionPool.Borrower, UpstreamResponseHan
         this.pools = pools;
         this.loop = pools.loopFor(request.origin(), requestLoop);
         this.download = new ResponseBodyReader(loop, this::fail);
+        this.headMemory = new ResponseHeadMemory(request.memory());
     }
 
     /** Succeeds once the headers are in, together with as much of the body as came with them. */
@@ -168,7 +170,9 @@ final class UpstreamCall implements ConnectionPool.Borrower, UpstreamResponseHan
         if (message instanceof HttpResponse head) {
             begin(head);
         }
-        if (message instanceof HttpContent content) {
+        if (over) {
+            ReferenceCountUtil.release(message);
+        } else if (message instanceof HttpContent content) {
             download.add(content.content());
         }
         if (message instanceof LastHttpContent last && response != null && !hasSwitchedProtocols() && !over) {
@@ -181,6 +185,9 @@ final class UpstreamCall implements ConnectionPool.Borrower, UpstreamResponseHan
 
     @Override
     public void caughtUp() {
+        if (response == null && connection != null && !headMemory.tryHold(connection.unfinishedHead())) {
+            fail(noMemory());
+        }
         if (trailers != null && !over) {
             finish(HttpUtil.isKeepAlive(response()) && (upload == null || upload.isComplete()));
             download.complete(trailers);
@@ -237,7 +244,9 @@ final class UpstreamCall implements ConnectionPool.Borrower, UpstreamResponseHan
     }
 
     private void begin(HttpResponse head) {
-        if (head.status().equals(HttpResponseStatus.SWITCHING_PROTOCOLS)) {
+        if (!headMemory.tryHold(head.headers())) {
+            fail(noMemory());
+        } else if (head.status().equals(HttpResponseStatus.SWITCHING_PROTOCOLS)) {
             if (request.origin().webSocket()
                     && head.headers().contains(HttpHeaderNames.UPGRADE, HttpHeaderValues.WEBSOCKET, true)) {
                 response = head;
@@ -254,6 +263,10 @@ final class UpstreamCall implements ConnectionPool.Borrower, UpstreamResponseHan
                 download.decompressWith(Decompression.start(head));
             }
         }
+    }
+
+    private static UpstreamException noMemory() {
+        return UpstreamException.broken(new IOException("no memory is left for the response's large head"));
     }
 
     /** On a used connection, a response that does not parse may begin with the surplus of the one before. */

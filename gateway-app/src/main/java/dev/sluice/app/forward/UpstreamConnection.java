@@ -8,6 +8,7 @@ import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.handler.codec.http.EmptyHttpHeaders;
 import io.netty.handler.codec.http.HttpDecoderConfig;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpMethod;
@@ -143,6 +144,10 @@ final class UpstreamConnection {
 
     Channel channel() {
         return connection;
+    }
+
+    HttpHeaders unfinishedHead() {
+        return decoder == null ? EmptyHttpHeaders.INSTANCE : decoder.unfinishedHead();
     }
 
     boolean isReused() {

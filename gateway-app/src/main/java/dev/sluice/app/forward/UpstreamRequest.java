@@ -1,7 +1,9 @@
 package dev.sluice.app.forward;
 
+import dev.sluice.engine.request.MemoryBudget;
 import dev.sluice.filters.upstream.ReplayableBody;
 import io.netty.handler.codec.http.HttpRequest;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.io.buffer.DataBuffer;
 import reactor.core.publisher.Flux;
@@ -12,6 +14,7 @@ import reactor.core.publisher.Flux;
  * @param body null for a request without one
  * @param recording what an idempotent request's body is read from, so that it can be sent again
  * @param decompress whether a compressed response is to be decompressed
+ * @param memory for a response with a large head
  */
 record UpstreamRequest(
         Origin origin,
@@ -20,7 +23,8 @@ record UpstreamRequest(
         @Nullable ReplayableBody recording,
         boolean idempotent,
         boolean decompress,
-        int connectTimeoutMillis) {
+        int connectTimeoutMillis,
+        Supplier<MemoryBudget.Reservation> memory) {
     /** Whether it is safe, and still possible, to send it a second time. */
     boolean isRepeatable() {
         return idempotent && (recording == null || recording.isWhole());

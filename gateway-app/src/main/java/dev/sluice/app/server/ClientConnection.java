@@ -43,6 +43,7 @@ final class ClientConnection extends ChannelDuplexHandler implements ConnectionL
     private ClientShares.@Nullable Share share;
     private long lastUnsentBytes;
     private int headBytes;
+    private int mostUnreadBytes;
     private boolean readingHeaders = true;
     private boolean multiplexed;
     private @Nullable Future<?> timer;
@@ -111,9 +112,17 @@ final class ClientConnection extends ChannelDuplexHandler implements ConnectionL
         }
     }
 
+    /** Notes how much of its body waits on a stream. The most that has waited counts. */
+    void holdUnread(int bytes) {
+        if (bytes > mostUnreadBytes && channel.isOpen()) {
+            mostUnreadBytes = bytes + bytes / 8;
+            limit.admit(this);
+        }
+    }
+
     @Override
     public int headBytes() {
-        return headBytes;
+        return headBytes + mostUnreadBytes;
     }
 
     @Override

@@ -54,9 +54,9 @@ final class ClientLimitsCustomizer implements NettyServerCustomizer {
     private void boundRequests(Channel channel) {
         if (channel instanceof Http2StreamChannel stream) {
             ClientConnection.addTo(stream, settings);
-            stream.pipeline()
-                    .addFirst(
-                            new StreamHeaderLimit(requireNonNull(ClientConnection.of(stream)), settings.maxHeaders()));
+            ClientConnection counted = requireNonNull(ClientConnection.of(stream));
+            stream.pipeline().addFirst(new StreamHeaderLimit(counted, settings.maxHeaders()));
+            UnreadStreamData.addTo(stream, counted);
         } else {
             DecoderFlowControl.addTo(channel, requireNonNull(ClientConnection.of(channel)), settings.maxHeaders());
         }

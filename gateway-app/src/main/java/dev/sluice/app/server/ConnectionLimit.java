@@ -35,7 +35,7 @@ final class ConnectionLimit implements MeterBinder {
     private static final long RANKING_PAUSE_NANOS = MILLISECONDS.toNanos(100);
 
     interface Member {
-        /** The heap that its largest head has taken. */
+        /** The heap that its largest head has taken, with any body that waits on an HTTP/2 stream. */
         int headBytes();
 
         /** How long it has waited for its client, or a negative number if it is being served. Any thread may ask. */
