@@ -85,7 +85,7 @@ class StaleIT {
 
     @Test
     void headGetsItTooButNoRequestGetsTheAnswerToOneWithABody() {
-        HTTP.get("/data/head");
+        HTTP.raw("GET /data/head");
         HTTP.send("GET", "/data/search", "{\"account\": \"ann\"}");
         UPSTREAM.force(500);
         assertThat(HTTP.raw("HEAD /data/head"))
@@ -204,8 +204,8 @@ class StaleIT {
 
     @Test
     void theStockResponseCacheWorks() {
-        assertThat(IntStream.range(0, 3).mapToObj(i -> HTTP.get("/cached").body()))
+        assertThat(IntStream.range(0, 3).mapToObj(i -> HTTP.get("/cached/all").body()))
                 .containsOnly("fresh");
-        assertThat(UPSTREAM.received("/cached")).hasSize(1);
+        assertThat(UPSTREAM.received("/cached/all")).hasSize(1);
     }
 }

@@ -278,7 +278,7 @@ class UntrustedClientIT {
         assertThat(responses).allSatisfy(response -> {
             assertThat(response.body()).isEqualTo("upstream");
             assertThat(response.header("X-Before") + response.header("X-After")).isEqualTo("11");
-            assertThat(response.header("Cache-Control")).matches("max-age=\\d+");
+            assertThat(response.header("Cache-Control")).matches("max-age=\\d+, private");
         });
 
         HTTP.get("/cached/own", "Key", "b");
