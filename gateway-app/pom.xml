@@ -93,7 +93,7 @@
             </goals>
             <configuration>
               <groups>patient</groups>
-              <forkCount>3</forkCount>
+              <forkCount>4</forkCount>
               <systemPropertyVariables>
                 <fork>${surefire.forkNumber}</fork>
               </systemPropertyVariables>

@@ -19,11 +19,13 @@ import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
 /** The jar and the scripts, as users call them. */
+@Tag("patient")
 class CommandsIT {
     private record Run(int status, String output) {}
 

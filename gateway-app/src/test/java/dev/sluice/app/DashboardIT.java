@@ -30,6 +30,7 @@ import org.openqa.selenium.chrome.ChromeOptions;
 
 /** The dashboard in a real browser. It leaves screenshots in target/. */
 @Tag("chromium")
+@Tag("patient")
 class DashboardIT {
     private static final String MARKUP = "<img src=x onerror=alert(1)>";
     private static final String API_KEY = "sk-live-0123456789abcdef";

@@ -16,6 +16,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Flux;
 import reactor.netty.ByteBufFlux;
@@ -26,6 +27,7 @@ import reactor.netty.http.server.HttpServer;
 import reactor.netty.tcp.SslProvider;
 
 /** The stock httpclient settings, TLS and HTTP/2 on Sluice's own forwarding. */
+@Tag("patient")
 class HttpClientSettingsIT {
     private static final Certificate PEM = Certificate.LOCALHOST;
 

@@ -6,9 +6,11 @@ import dev.sluice.app.fixture.GatewayProcess;
 import dev.sluice.redis.fixture.Processes;
 import dev.sluice.redis.fixture.RedisProcess;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A limit inside a service, shared with a gateway. */
+@Tag("patient")
 class JavaApiIT {
     private static final Path EXAMPLE = GatewayProcess.ROOT.resolve("examples/service");
 

@@ -26,6 +26,7 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -34,6 +35,7 @@ import org.springframework.context.annotation.Bean;
 import reactor.core.publisher.Mono;
 
 /** Whose request is it? Every route here allows one request for each key. */
+@Tag("patient")
 class KeysIT {
     private static final RSAKey SIGNING_KEY =
             Processes.unchecked(() -> new RSAKeyGenerator(2048).keyID("one").generate());

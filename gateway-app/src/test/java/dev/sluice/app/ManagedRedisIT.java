@@ -14,9 +14,11 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Two gateways on a Redis that is sharded behind one address, may evict, and has its password changed. */
+@Tag("patient")
 class ManagedRedisIT {
     private static Config config(RedisProcess redis) {
         return new Config("no://op")

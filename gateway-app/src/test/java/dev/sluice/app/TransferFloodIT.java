@@ -22,11 +22,13 @@ import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Hundreds of transfers that do not finish, in a small JVM. {@code -Dclients=4000} makes them thousands. */
+@Tag("patient")
 class TransferFloodIT {
     private static final int CLIENTS = Integer.getInteger("clients", 400);
     private static final int MEGABYTE = 1 << 20;

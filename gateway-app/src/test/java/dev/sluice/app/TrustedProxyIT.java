@@ -12,11 +12,13 @@ import io.netty.handler.codec.http.HttpHeaders;
 import java.time.Duration;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** A gateway behind a trusted proxy, with the global cache on, and a key set address that serves no key set. */
+@Tag("patient")
 class TrustedProxyIT {
     @AutoClose
     private static final Upstream UPSTREAM = new Upstream("upstream");

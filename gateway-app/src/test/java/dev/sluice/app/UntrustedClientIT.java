@@ -18,12 +18,14 @@ import java.nio.file.Files;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A client that is no trusted proxy tries to step around what the routes say. */
+@Tag("patient")
 class UntrustedClientIT {
     private static final String CACHE = "LocalResponseCache=1m";
 
