@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -35,11 +36,14 @@ import reactor.core.publisher.Flux;
 public final class ConfiguredRoutes implements RouteLocator {
     private static final Logger LOG = LoggerFactory.getLogger(ConfiguredRoutes.class);
 
+    /** A route of the configuration, as a host application sees it among the definitions. It is not built again. */
+    public static final class Listed extends RouteDefinition {}
+
     private record Loaded(
             List<Route> routes,
             Collection<ConfigNode> defaultFilters,
             SharedStateRegistry sharedState,
-            Map<RouteDefinition, Optional<Route>> defined) {}
+            Map<String, Optional<Route>> defined) {}
 
     private final RouteBuilder builder;
     private final RouteDefinitionLocator definitions;
@@ -138,20 +142,45 @@ public final class ConfiguredRoutes implements RouteLocator {
         return config.first(key).map(node -> Args.itemsOf(node, problems)).orElse(List.of());
     }
 
-    /** Discovery repeats its definitions on every heartbeat, so each is built once. */
+    /**
+     * Discovery repeats its definitions on every heartbeat, so each is built once. It is known by a digest, since its
+     * owner may change it in place.
+     */
     private synchronized List<Route> build(List<RouteDefinition> current) {
-        loaded.defined().keySet().retainAll(new HashSet<>(current));
-        return current.stream()
-                .flatMap(definition -> loaded.defined().computeIfAbsent(definition, this::build).stream())
+        Map<String, ConfigNode> entries = new LinkedHashMap<>();
+        current.stream()
+                .filter(definition -> !(definition instanceof Listed))
+                .map(DefinitionNodes::of)
+                .forEach(entry -> entries.put(ConfiguredFilter.definitionOf(entry), entry));
+        Map<String, Optional<Route>> defined = loaded.defined();
+        if (!defined.keySet().equals(entries.keySet())) {
+            Set<String> gone = new HashSet<>(defined.keySet());
+            gone.removeAll(entries.keySet());
+            loaded.sharedState().release(gone);
+            // One that was left out may have conflicted with one that has changed.
+            defined.entrySet()
+                    .removeIf(each ->
+                            gone.contains(each.getKey()) || each.getValue().isEmpty());
+            entries.forEach((digest, entry) -> defined.computeIfAbsent(digest, absent -> build(digest, entry)));
+        }
+        loaded.sharedState().dropUnclaimed();
+        return entries.keySet().stream()
+                .map(defined::get)
+                .flatMap(Optional::stream)
                 .toList();
     }
 
-    private Optional<Route> build(RouteDefinition definition) {
+    private Optional<Route> build(String digest, ConfigNode entry) {
         ConfigProblems problems = new ConfigProblems();
-        Optional<Route> route =
-                builder.build(DefinitionNodes.of(definition), loaded.defaultFilters(), loaded.sharedState(), problems);
-        problems.lines().forEach(problem -> LOG.error("A route is left out: {}", problem));
-        builder.takeEvents().forEach(publisher::publishEvent);
-        return route.filter(built -> problems.isEmpty());
+        loaded.sharedState().holdFor(digest);
+        Optional<Route> route = builder.build(entry, loaded.defaultFilters(), loaded.sharedState(), problems);
+        List<Object> events = builder.takeEvents();
+        if (!problems.isEmpty()) {
+            problems.lines().forEach(problem -> LOG.error("A route is left out: {}", problem));
+            loaded.sharedState().release(Set.of(digest));
+            return Optional.empty();
+        }
+        events.forEach(publisher::publishEvent);
+        return route;
     }
 }
