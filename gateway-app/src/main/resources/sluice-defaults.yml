@@ -1,4 +1,6 @@
 # Read before the user's file, which overrides any of it.
+# Leaves out what the starter does only for a host application.
+dev.sluice.distribution: true
 spring:
   application.name: sluice
   main.banner-mode: "off"
@@ -19,6 +21,9 @@ spring:
       global-filter.websocket-routing.enabled: false
       globalcors.enabled: false
       metrics.enabled: false
+      # Only the Java DSL needs these, and the jar holds nobody's Java.
+      filter.circuit-breaker.enabled: false
+      filter.request-rate-limiter.enabled: false
       httpclient.max-header-size: 64KB
 
 server:

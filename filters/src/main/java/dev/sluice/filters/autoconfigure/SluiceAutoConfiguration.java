@@ -61,6 +61,7 @@ import org.springframework.validation.Validator;
 @Import({
     EdgeConfiguration.class,
     GlobalCacheConfiguration.class,
+    HostConfiguration.class,
     StoreConfiguration.class,
     QueueConfiguration.class,
     UpstreamConfiguration.class

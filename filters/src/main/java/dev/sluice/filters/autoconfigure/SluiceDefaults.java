@@ -19,10 +19,6 @@ public final class SluiceDefaults implements EnvironmentPostProcessor {
                                 // Otherwise, on Kubernetes, Boot believes anyone's X-Forwarded-For.
                                 "server.request.header.forwarded.strategy",
                                 "none",
-                                GatewayKeys.PREFIX + "filter.circuit-breaker.enabled",
-                                false,
-                                GatewayKeys.PREFIX + "filter.request-rate-limiter.enabled",
-                                false,
                                 GatewayKeys.PREFIX + "filter.set-status.enabled",
                                 false,
                                 GatewayKeys.PREFIX + "global-filter.route-to-request-url.enabled",

@@ -32,10 +32,12 @@ final class LimiterBeans {
     /** A reference as a key expression. Anything else already is one. */
     static String key(String text) {
         Matcher reference = REFERENCE.matcher(text.strip());
-        if (!reference.matches()) {
-            return text;
-        }
-        return reference.group(1).equals(PrincipalNameKeyResolver.BEAN_NAME) ? USER : BEAN + reference.group(1);
+        return reference.matches() ? keyOfBean(reference.group(1)) : text;
+    }
+
+    /** The stock gateway's own resolver stands for the user. */
+    private static String keyOfBean(String name) {
+        return name.equals(PrincipalNameKeyResolver.BEAN_NAME) ? USER : BEAN + name;
     }
 
     /** As on the stock gateway: the only or primary KeyResolver bean, else the user. */
@@ -43,7 +45,7 @@ final class LimiterBeans {
         KeyResolver unique = context.getBeanProvider(KeyResolver.class).getIfUnique();
         return context.getBeansOfType(KeyResolver.class).entrySet().stream()
                 .filter(bean -> bean.getValue() == unique)
-                .map(bean -> BEAN + bean.getKey())
+                .map(bean -> keyOfBean(bean.getKey()))
                 .findFirst()
                 .orElse(USER);
     }

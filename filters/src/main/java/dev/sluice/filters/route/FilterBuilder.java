@@ -45,6 +45,9 @@ final class FilterBuilder {
     @SuppressWarnings("unchecked") // Each factory is given only the configuration that was bound for it.
     FilterBuilder(List<GatewayFilterFactory<?>> available, StockBinder binder, StockFilters stock, boolean deciding) {
         for (GatewayFilterFactory<?> factory : available) {
+            if (isReplaced(factory, available)) {
+                continue;
+            }
             GatewayFilterFactory<?> rival = factories.put(factory.name(), (GatewayFilterFactory<Object>) factory);
             if (rival != null) {
                 throw new ConfigException(List.of("two filters are named " + factory.name() + ": "
@@ -55,6 +58,14 @@ final class FilterBuilder {
         this.binder = binder;
         this.stock = stock;
         this.deciding = deciding;
+    }
+
+    /** A stock factory that has the name of one of Sluice's serves only the host's Java DSL. */
+    private static boolean isReplaced(GatewayFilterFactory<?> factory, List<GatewayFilterFactory<?>> available) {
+        return factory.getClass().getPackageName().equals(GatewayFilterFactory.class.getPackageName())
+                && available.stream()
+                        .anyMatch(other -> other instanceof SluiceFilterFactory
+                                && other.name().equals(factory.name()));
     }
 
     /** Problems in default filters go to their own subject, so that each is reported once and not for every route. */
