@@ -82,7 +82,8 @@ public final class LimitFilter implements JoinableFilter {
         if (context.beginCharging()) {
             ServerHttpResponse response = exchange.getResponse();
             response.beforeCommit(() -> {
-                services.enforcer().writeHeaders(context, NettyAccess.headers(response));
+                NettyAccess.changeHeaders(
+                        response, headers -> services.enforcer().writeHeaders(context, headers));
                 return Mono.empty();
             });
         }
