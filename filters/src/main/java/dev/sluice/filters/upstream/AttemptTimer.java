@@ -11,6 +11,7 @@ import dev.sluice.filters.request.MonoThen;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -20,6 +21,7 @@ import reactor.core.publisher.BaseSubscriber;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.MonoSink;
+import reactor.core.publisher.Operators;
 import reactor.core.publisher.SignalType;
 import reactor.util.context.Context;
 
@@ -96,13 +98,18 @@ final class AttemptTimer extends BaseSubscriber<Void> {
     }
 
     Flux<DataBuffer> observed(Flux<DataBuffer> body) {
-        return body.doOnNext(part -> progress(false))
+        // The stock client asks for many parts at once, so it still awaits the client after one has come.
+        AtomicLong wanted = new AtomicLong();
+        return body.doOnNext(part -> progress(wanted.decrementAndGet() > 0))
                 .doOnError(error -> uploadFailure = error)
                 .doOnComplete(() -> {
                     uploading = false;
                     progress(false);
                 })
-                .doOnRequest(parts -> progress(uploading));
+                .doOnRequest(parts -> {
+                    wanted.accumulateAndGet(parts, Operators::addCap);
+                    progress(uploading);
+                });
     }
 
     private Duration currentTimeout() {
