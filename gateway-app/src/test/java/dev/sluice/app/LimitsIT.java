@@ -9,6 +9,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.sluice.app.fixture.Config;
 import dev.sluice.app.fixture.EchoSocket;
+import dev.sluice.app.fixture.Edition;
 import dev.sluice.app.fixture.GatewayProcess;
 import dev.sluice.app.fixture.Http;
 import dev.sluice.app.fixture.Http.Response;
@@ -22,20 +23,23 @@ import java.net.Socket;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
 import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
+import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** What limits do to requests, with either store. */
+/** What limits do to requests, with either store, and in the starter. */
 @ParameterizedClass
-@ValueSource(booleans = {false, true})
+@CsvSource({"DISTRIBUTION, false", "DISTRIBUTION, true", "STARTER, true"})
 class LimitsIT {
     @AutoClose
     private static final Upstream OVERFLOW = new Upstream("overflow");
@@ -44,14 +48,17 @@ class LimitsIT {
     private static GatewayProcess gateway;
     private static Http http;
 
-    @org.junit.jupiter.params.Parameter
+    @Parameter(0)
+    Edition edition;
+
+    @Parameter(1)
     boolean onRedis;
 
     @BeforeParameterizedClassInvocation
-    static void start(boolean onRedis) {
+    static void start(Edition edition, boolean onRedis) {
         upstream = new Upstream("upstream");
         Config config = withReplies(counting(new Config(upstream.url())));
-        gateway = GatewayProcess.watched(onRedis ? config.redis(SharedRedis.URL) : config)
+        gateway = GatewayProcess.watched(edition, onRedis ? config.redis(SharedRedis.URL) : config)
                 .ready();
         http = gateway.http();
     }
@@ -78,8 +85,9 @@ class LimitsIT {
                 .route("bucket", rateLimit("rate: 10/s, burst: 100"))
                 .route("leaky", rateLimit("rate: 10/s, algorithm: leaky-bucket, max-wait: 6s"))
                 .route("room", rateLimit("rate: 1/s, burst: 3, max-wait: 1min, max-queue: 2"))
-                .route("hang-up", rateLimit("rate: 1/2s, burst: 1, max-wait: 3s"))
-                .route("window-wait", rateLimit("rate: 2/s, max-wait: 3s"))
+                .route("watch", watched())
+                .route("hang-up", watched(rateLimit("rate: 1/2s, burst: 1, max-wait: 3s")))
+                .route("window-wait", watched(rateLimit("rate: 2/s, max-wait: 3s")))
                 .route("shadow", rateLimit("rate: 1/min, shadow: true"))
                 .route("cost", rateLimit("rate: 10/min, cost: 4"))
                 .route(
@@ -124,6 +132,25 @@ class LimitsIT {
                 .rawRoute(
                         "id: cors, uri: '${upstream}', predicates: ['Path=/first,/cors', Method=GET], filters: [RateLimit=1/min],"
                                 + "metadata: {cors: {allowedOrigins: 'https://app.example', allowedMethods: [GET]}}");
+    }
+
+    /** Limits that refuse nobody, before a route's own. Through them /watch sees a waiter come and go. */
+    private static String[] watched(String... filters) {
+        String byWaiter = "shared: true, key: 'header:Waiter', ";
+        Stream<String> watching = Stream.of(
+                rateLimit(byWaiter + "name: seen, rate: 999/h"),
+                filter("ConcurrencyLimit", byWaiter + "name: present, max: 99"),
+                "AddRequestHeader=X-Between,yes");
+        return Stream.concat(watching, Stream.of(filters)).toArray(String[]::new);
+    }
+
+    private static String watch(String waiter) {
+        return http.get("/watch", "Waiter", waiter).header("RateLimit");
+    }
+
+    private static void awaitArrival(String waiter) {
+        AtomicInteger unspent = new AtomicInteger(999);
+        await().until(() -> watch(waiter).contains("\"seen\";r=" + (unspent.decrementAndGet() - 1) + ";"));
     }
 
     @AfterParameterizedClassInvocation
@@ -209,8 +236,9 @@ class LimitsIT {
     @Test
     void waitersLeaveInOrderOfArrival() {
         Http.all(IntStream.range(0, 6).mapToObj(i -> {
-            Processes.sleep(100);
-            return http.getLater("/window-wait/" + i);
+            CompletableFuture<Response> answer = http.getLater("/window-wait/" + i, "Waiter", "number" + i);
+            awaitArrival("number" + i);
+            return answer;
         }));
         assertThat(upstream.received("/window-wait"))
                 .extracting(Upstream.Received::target)
@@ -221,11 +249,15 @@ class LimitsIT {
     @Test
     void aWaiterWhoHangsUpIsRefundedAndNeverForwarded() throws IOException {
         http.get("/hang-up");
-        Socket waiter = http.open("GET /hang-up/gone HTTP/1.1\r\nHost: x\r\n\r\n");
-        Processes.sleep(200);
+        Socket waiter = http.open("GET /hang-up/gone HTTP/1.1\r\nHost: x\r\nWaiter: gone\r\n\r\n");
+        awaitArrival("gone");
         waiter.close();
-        Processes.sleep(200);
+        await().until(() -> watch("gone").contains("\"present\";r=98"));
         assertThat(http.get("/hang-up").status()).isEqualTo(200);
+        // It had the waiter's turn, not the one after.
+        assertThat(upstream.last().nanos()
+                        - upstream.received("/hang-up").get(0).nanos())
+                .isLessThan(Duration.ofSeconds(3).toNanos());
         assertThat(upstream.received("/hang-up/gone")).isEmpty();
     }
 

@@ -4,8 +4,12 @@ import static dev.sluice.app.fixture.Config.breaker;
 import static dev.sluice.app.fixture.Config.rateLimit;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
+import static org.junit.jupiter.api.Assertions.assertAll;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+import static org.junit.jupiter.api.Assumptions.assumingThat;
 
 import dev.sluice.app.fixture.Config;
+import dev.sluice.app.fixture.Edition;
 import dev.sluice.app.fixture.GatewayProcess;
 import dev.sluice.app.fixture.Http.Response;
 import dev.sluice.app.fixture.Upstream;
@@ -17,49 +21,62 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.AfterParameterizedClassInvocation;
+import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
 import tools.jackson.databind.JsonNode;
 
 /** What a caller and an upstream see of the durable queue. */
 @Tag("patient")
+@ParameterizedClass
+@EnumSource(Edition.class)
 class QueueIT {
     private static final Duration PATIENCE = Duration.ofSeconds(30);
     private static final String QUEUED = "key: 'header:Key', burst: 1, on-limit: {enqueue: true}, rate: ";
 
-    private static final RedisProcess REDIS = RedisProcess.redis("appendonly yes");
-    private static final Upstream UPSTREAM = new Upstream("made");
-    private static final Config CONFIG = new Config(UPSTREAM.url())
-            .redis(REDIS.url())
-            .set("sluice.queue.secret", "a-secret-of-enough-length-for-the-queue")
-            .set("sluice.max-replay-size", "1KB")
-            .route("paced", "AddRequestHeader=Before,1", rateLimit(QUEUED + "5/s"), "AddRequestHeader=After,1")
-            .route("slow", rateLimit(QUEUED + "1/h, max-queue: 2"))
-            .route("guarded", rateLimit(QUEUED + "1/s"), breaker("name: guard"))
-            .route("failing", rateLimit(QUEUED + "2/s"));
-    private static final GatewayProcess A = GatewayProcess.watched(CONFIG);
-    private static final GatewayProcess B = GatewayProcess.shipped(CONFIG);
+    private static RedisProcess redis;
+    private static Upstream upstream;
+    private static GatewayProcess nodeA;
+    private static GatewayProcess nodeB;
 
-    @BeforeAll
-    static void ready() {
-        A.ready();
-        B.ready();
+    @Parameter
+    Edition edition;
+
+    @BeforeParameterizedClassInvocation
+    static void start(Edition edition) {
+        redis = RedisProcess.redis("appendonly yes");
+        upstream = new Upstream("made");
+        Config config = new Config(upstream.url())
+                .redis(redis.url())
+                .set("sluice.queue.secret", "a-secret-of-enough-length-for-the-queue")
+                .set("sluice.max-replay-size", "1KB")
+                .route("paced", "AddRequestHeader=Before,1", rateLimit(QUEUED + "5/s"), "AddRequestHeader=After,1")
+                .route("slow", rateLimit(QUEUED + "1/h, max-queue: 2"))
+                .route("guarded", rateLimit(QUEUED + "1/s"), breaker("name: guard"))
+                .route("failing", rateLimit(QUEUED + "2/s"));
+        nodeA = GatewayProcess.watched(edition, config);
+        // The starter's host is alone, so that each delivery goes through the stock client.
+        nodeB = edition == Edition.STARTER ? nodeA : GatewayProcess.shipped(config);
+        nodeA.ready();
+        nodeB.ready();
     }
 
-    @AfterAll
+    @AfterParameterizedClassInvocation
     static void stop() {
-        try (REDIS;
-                UPSTREAM;
-                A;
-                B) {
-            assertThat(A.log() + B.log()).doesNotContain("stays in its queue");
-        }
+        assertAll(
+                () -> assertThat(nodeA.log() + nodeB.log()).doesNotContain("stays in its queue"),
+                nodeB::close,
+                nodeA::close,
+                upstream::close,
+                redis::close);
     }
 
     private static Response order(String path, String key, String body, String... headers) {
-        return A.http()
+        return nodeA.http()
                 .send(
                         "POST",
                         path,
@@ -71,7 +88,7 @@ class QueueIT {
         assertThat(accepted.status()).as(accepted.body()).isEqualTo(202);
         return await().atMost(PATIENCE)
                 .until(
-                        () -> B.http().get(accepted.header("Location")).json(),
+                        () -> nodeB.http().get(accepted.header("Location")).json(),
                         now -> now.path("state").asString().equals(state));
     }
 
@@ -88,7 +105,7 @@ class QueueIT {
         JsonNode outcome = reached("delivered", last);
         assertThat(outcome.path("status").asInt()).isEqualTo(200);
         assertThat(outcome.path("body").asString()).isEqualTo("made");
-        List<Received> received = UPSTREAM.received("/paced/spike?a=%20b");
+        List<Received> received = upstream.received("/paced/spike?a=%20b");
         assertThat(received).extracting(Received::text).isEqualTo(bodies);
         assertThat(Duration.ofNanos(received.get(14).nanos() - received.get(4).nanos()))
                 .isGreaterThan(Duration.ofMillis(1800));
@@ -119,14 +136,15 @@ class QueueIT {
         Response large = order("/slow", "full", "x".repeat(1025));
         assertThat(large.status()).isEqualTo(429);
         assertThat(large.body()).contains("1024 bytes");
-        assertThat(A.http().get("/slow", "Key", "full").status()).isEqualTo(429);
+        assertThat(nodeA.http().get("/slow", "Key", "full").status()).isEqualTo(429);
 
         assertThat(Stream.of("a", "b").map(body -> order("/slow", "full", body).status()))
                 .containsExactly(202, 202);
         Response full = order("/slow", "full", "c");
         assertThat(full.status()).isEqualTo(429);
         assertThat(full.body()).contains("is full");
-        assertThat(A.http().get("/.sluice/queue/" + "0".repeat(32)).status()).isEqualTo(404);
+        assertThat(nodeA.http().get("/.sluice/queue/" + "0".repeat(32)).status())
+                .isEqualTo(404);
     }
 
     @Test
@@ -137,25 +155,26 @@ class QueueIT {
 
         assertThat(outcome.path("status").asInt()).isEqualTo(422);
         assertThat(outcome.path("truncated").asBoolean()).isTrue();
-        assertThat(UPSTREAM.received("/failing/refused")).hasSize(2);
+        assertThat(upstream.received("/failing/refused")).hasSize(2);
     }
 
     @Test
     void anOpenBreakerPausesDelivery() {
+        assumeTrue(edition == Edition.DISTRIBUTION, "needs the admin API");
         order("/guarded", "k", "first");
         Response accepted = order("/guarded", "k", "second");
-        Stream.of(A, B).forEach(node -> node.admin().send("PUT", "/actuator/breakers/guard/open", ""));
+        Stream.of(nodeA, nodeB).forEach(node -> node.admin().send("PUT", "/actuator/breakers/guard/open", ""));
         Processes.sleep(2500);
 
         reached("queued", accepted);
-        assertThat(UPSTREAM.received("/guarded")).hasSize(1);
-        assertThat(REDIS.cli("keys *:t:*")
+        assertThat(upstream.received("/guarded")).hasSize(1);
+        assertThat(redis.cli("keys *:t:*")
                         .lines()
                         .map(ticket ->
-                                REDIS.cli("hmget " + ticket + " state attempts").strip()))
+                                redis.cli("hmget " + ticket + " state attempts").strip()))
                 .contains("queued\n0")
                 .doesNotContain("queued\n1", "queued\n2");
-        Stream.of(A, B).forEach(node -> node.admin().send("PUT", "/actuator/breakers/guard/auto", ""));
+        Stream.of(nodeA, nodeB).forEach(node -> node.admin().send("PUT", "/actuator/breakers/guard/auto", ""));
         reached("delivered", accepted);
     }
 
@@ -167,33 +186,36 @@ class QueueIT {
                     return order("/failing/dead", key, key);
                 })
                 .toList();
-        UPSTREAM.force(500);
+        upstream.force(500);
         accepted.forEach(each ->
                 assertThat(reached("failed", each).path("reason").asString()).contains("500"));
-        UPSTREAM.force(0);
-        assertThat(UPSTREAM.received("/failing/dead"))
+        upstream.force(0);
+        assertThat(upstream.received("/failing/dead"))
                 .hasSize(10)
                 .extracting(each -> each.headers().get("Idempotency-Key"))
                 .satisfies(keys -> assertThat(Set.copyOf(keys)).hasSize(2));
+        assumingThat(edition == Edition.DISTRIBUTION, QueueIT::retryOneDeadLetterAndDiscardTheOther);
+    }
 
-        JsonNode letters = B.admin().get("/actuator/queues").json().path("deadLetters");
+    private static void retryOneDeadLetterAndDiscardTheOther() {
+        JsonNode letters = nodeB.admin().get("/actuator/queues").json().path("deadLetters");
         String path = "/actuator/queues/dead-letters/";
-        assertThat(B.admin()
+        assertThat(nodeB.admin()
                         .send("PUT", path + letters.get(0).path("id").asString() + "/retry", "")
                         .status())
                 .isEqualTo(200);
-        assertThat(B.admin()
+        assertThat(nodeB.admin()
                         .send("DELETE", path + letters.get(1).path("id").asString(), "")
                         .status())
                 .isEqualTo(200);
-        await().atMost(PATIENCE).until(() -> UPSTREAM.received("/failing/dead").size() == 11);
-        assertThat(B.admin()
+        await().atMost(PATIENCE).until(() -> upstream.received("/failing/dead").size() == 11);
+        assertThat(nodeB.admin()
                         .get("/actuator/queues")
                         .json()
                         .path("deadLetterCount")
                         .asInt())
                 .isZero();
-        assertThat(B.admin().get("/actuator/prometheus").body())
+        assertThat(nodeB.admin().get("/actuator/prometheus").body())
                 .contains(
                         "\nsluice_queue_depth{route=\"failing\"} ",
                         "\nsluice_queue_bytes ",

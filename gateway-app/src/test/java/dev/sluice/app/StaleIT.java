@@ -3,8 +3,10 @@ package dev.sluice.app;
 import static dev.sluice.app.fixture.Config.breaker;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
+import static org.junit.jupiter.api.Assumptions.assumingThat;
 
 import dev.sluice.app.fixture.Config;
+import dev.sluice.app.fixture.Edition;
 import dev.sluice.app.fixture.GatewayProcess;
 import dev.sluice.app.fixture.Http;
 import dev.sluice.app.fixture.Http.Response;
@@ -16,41 +18,58 @@ import java.util.UUID;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.AfterParameterizedClassInvocation;
+import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 import reactor.netty.Connection;
 import reactor.netty.http.server.HttpServer;
 import reactor.netty.http.server.HttpServerRequest;
 
+@ParameterizedClass
+@EnumSource(Edition.class)
 class StaleIT {
     private static final String NEVER_OPENS = "sliding-window-size: 9999, minimum-number-of-calls: 9999, ";
 
     /** Instructions for the upstream that do not come from the caller, whose headers would tell callers apart. */
     private static final AtomicReference<List<String>> INSTRUCTIONS = new AtomicReference<>(List.of());
 
-    @AutoClose
-    private static final Upstream UPSTREAM =
-            new Upstream("fresh", HttpServer.create().doOnConnection(StaleIT::instruct));
+    private static Upstream upstream;
+    private static GatewayProcess gateway;
+    private static Http http;
 
-    @AutoClose
-    private static final GatewayProcess GATEWAY = GatewayProcess.watched(new Config(UPSTREAM.url())
-                    .rawRoute("id: writes, uri: '${upstream}', predicates: [Method=PUT]")
-                    .route(
-                            "data",
-                            "RateLimit=9999/s,header:Key",
-                            breaker(NEVER_OPENS + "fallback: {stale: 10m, status: 404}"))
-                    .route("brief", breaker(NEVER_OPENS + "fallback: {stale: 1s}"))
-                    .route("limited", Config.rateLimit("rate: 1/h, on-limit: {stale: 1min}"))
-                    .route("cached", "LocalResponseCache=1m,1MB"))
-            .ready();
+    @Parameter
+    Edition edition;
 
-    private static final Http HTTP = GATEWAY.http();
+    @BeforeParameterizedClassInvocation
+    static void start(Edition edition) {
+        upstream = new Upstream("fresh", HttpServer.create().doOnConnection(StaleIT::instruct));
+        Config config = new Config(upstream.url())
+                .rawRoute("id: writes, uri: '${upstream}', predicates: [Method=PUT]")
+                .route(
+                        "data",
+                        "RateLimit=9999/s,header:Key",
+                        breaker(NEVER_OPENS + "fallback: {stale: 10m, status: 404}"))
+                .route("brief", breaker(NEVER_OPENS + "fallback: {stale: 1s}"))
+                .route("limited", Config.rateLimit("rate: 1/h, on-limit: {stale: 1min}"))
+                .route("cached", "LocalResponseCache=1m,1MB");
+        gateway = GatewayProcess.watched(edition, config).ready();
+        http = gateway.http();
+    }
+
+    @AfterParameterizedClassInvocation
+    static void stop() {
+        gateway.close();
+        upstream.close();
+    }
 
     @AfterEach
     void heal() {
-        UPSTREAM.force(0);
+        upstream.force(0);
     }
 
     private static void instruct(Connection connection) {
@@ -65,18 +84,18 @@ class StaleIT {
     }
 
     private static Response whileFailing(String target, String... headers) {
-        UPSTREAM.force(500);
-        Response response = HTTP.get(target, headers);
-        UPSTREAM.force(0);
+        upstream.force(500);
+        Response response = http.get(target, headers);
+        upstream.force(0);
         return response;
     }
 
     @Test
     void theLastGoodResponseStandsInWithItsAge() {
         upstreamWill("Do-Body", "old");
-        HTTP.get("/data/a?x=1");
+        http.get("/data/a?x=1");
         upstreamWill("Do-Body", "newer", "Do-Header", "Age: 7", "Do-Header", "ETag: \"v2\"");
-        HTTP.get("/data/a?x=1");
+        http.get("/data/a?x=1");
         Response stale = whileFailing("/data/a?x=1");
         assertThat(List.of(stale.status(), stale.body(), stale.header("ETag"))).containsExactly(200, "newer", "\"v2\"");
         assertThat(stale.header("Age")).isIn("7", "8");
@@ -85,38 +104,38 @@ class StaleIT {
 
     @Test
     void headGetsItTooButNoRequestGetsTheAnswerToOneWithABody() {
-        HTTP.raw("GET /data/head");
-        HTTP.send("GET", "/data/search", "{\"account\": \"ann\"}");
-        UPSTREAM.force(500);
-        assertThat(HTTP.raw("HEAD /data/head"))
+        http.raw("GET /data/head");
+        http.send("GET", "/data/search", "{\"account\": \"ann\"}");
+        upstream.force(500);
+        assertThat(http.raw("HEAD /data/head"))
                 .startsWith("HTTP/1.1 200")
                 .containsIgnoringCase("Content-Length: 5")
                 .endsWith("\r\n\r\n");
-        assertThat(HTTP.get("/data/search").status()).isEqualTo(404);
+        assertThat(http.get("/data/search").status()).isEqualTo(404);
     }
 
     @Test
     void aCacheDoesNotInviteThoseInFrontToShareOneCallersResponse() {
         for (int i = 0; i < 2; i++) {
-            assertThat(HTTP.get("/cached/mine", "Cookie", "a=b").header("Cache-Control"))
+            assertThat(http.get("/cached/mine", "Cookie", "a=b").header("Cache-Control"))
                     .contains("max-age", "private");
         }
-        assertThat(HTTP.get("/cached/mine").header("Cache-Control")).doesNotContain("private");
+        assertThat(http.get("/cached/mine").header("Cache-Control")).doesNotContain("private");
         upstreamWill("Do-Header", "Cache-Control: no-cache");
-        assertThat(HTTP.get("/cached/never").header("Cache-Control")).isEqualTo("no-cache");
+        assertThat(http.get("/cached/never").header("Cache-Control")).isEqualTo("no-cache");
     }
 
     @Test
     void aLimitCanAnswerWithItToo() {
-        HTTP.get("/limited/a");
-        assertThat(HTTP.get("/limited/a").header("Age")).isNotNull();
-        assertThat(HTTP.get("/limited/b").status()).isEqualTo(429);
-        assertThat(UPSTREAM.received("/limited")).hasSize(1);
+        http.get("/limited/a");
+        assertThat(http.get("/limited/a").header("Age")).isNotNull();
+        assertThat(http.get("/limited/b").status()).isEqualTo(429);
+        assertThat(upstream.received("/limited")).hasSize(1);
     }
 
     @Test
     void anOlderOneIsNotUsedAndServingItDoesNotRenewIt() {
-        HTTP.get("/brief");
+        http.get("/brief");
         Processes.sleep(500);
         assertThat(whileFailing("/brief").status()).isEqualTo(200);
         Processes.sleep(600);
@@ -156,7 +175,7 @@ class StaleIT {
             String name, String value, String responseHeader, String laterName, String laterValue, int status) {
         String path = "/data/" + UUID.randomUUID();
         upstreamWill("Do-Header", responseHeader);
-        HTTP.get(path, name, value);
+        http.get(path, name, value);
         assertThat(whileFailing(path, laterName, laterValue).status()).isEqualTo(status);
     }
 
@@ -164,22 +183,24 @@ class StaleIT {
     void aBodyOfUpToAMegabyteIsKeptWholeAndItsMemoryReturns() {
         for (int size : List.of(1 << 20, (1 << 20) + 1)) {
             upstreamWill("Do-Size", "" + size);
-            assertThat(HTTP.download("/data/" + size).join()).isEqualTo(Payload.digest(size));
+            assertThat(http.download("/data/" + size).join()).isEqualTo(Payload.digest(size));
         }
-        UPSTREAM.force(500);
-        assertThat(HTTP.download("/data/1048576").join()).isEqualTo(Payload.digest(1 << 20));
-        assertThat(HTTP.get("/data/1048577").status()).isEqualTo(404);
-        await().until(() -> GATEWAY.metric("sluice_budget_used_bytes") == 0);
+        upstream.force(500);
+        assertThat(http.download("/data/1048576").join()).isEqualTo(Payload.digest(1 << 20));
+        assertThat(http.get("/data/1048577").status()).isEqualTo(404);
+        assumingThat(
+                edition == Edition.DISTRIBUTION,
+                () -> await().until(() -> gateway.metric("sluice_budget_used_bytes") == 0));
     }
 
     @ParameterizedTest
     @CsvSource({"401, 404", "403, 404", "404, 404", "410, 404", "429, 200"})
     void anAnswerThatTheResourceIsGoneOrForbiddenDropsThatCallersCopy(int status, int later) {
         String path = "/data/" + UUID.randomUUID();
-        HTTP.get(path, "X-Api-Key", "ann");
-        HTTP.get(path, "X-Api-Key", "bob");
+        http.get(path, "X-Api-Key", "ann");
+        http.get(path, "X-Api-Key", "bob");
         upstreamWill("Do-Status", "" + status);
-        assertThat(HTTP.get(path, "X-Api-Key", "ann").status()).isEqualTo(status);
+        assertThat(http.get(path, "X-Api-Key", "ann").status()).isEqualTo(status);
         assertThat(whileFailing(path, "X-Api-Key", "ann").status()).isEqualTo(later);
         assertThat(whileFailing(path, "X-Api-Key", "bob").status()).isEqualTo(200);
     }
@@ -187,7 +208,7 @@ class StaleIT {
     @Test
     void itKeepsTheUpstreamsCorsHeaders() {
         upstreamWill("Do-Header", "Access-Control-Allow-Origin: http://a");
-        HTTP.get("/data/cors", "Origin", "http://a");
+        http.get("/data/cors", "Origin", "http://a");
         Response stale = whileFailing("/data/cors", "Origin", "http://a");
         assertThat(stale.body() + " " + stale.header("Access-Control-Allow-Origin"))
                 .isEqualTo("fresh http://a");
@@ -195,17 +216,17 @@ class StaleIT {
 
     @Test
     void aSuccessfulWriteOnAnyRouteDropsIt() {
-        HTTP.get("/data/written");
-        HTTP.send("PUT", "/data/written", "x", "Do-Status", "409");
+        http.get("/data/written");
+        http.send("PUT", "/data/written", "x", "Do-Status", "409");
         assertThat(whileFailing("/data/written").status()).isEqualTo(200);
-        HTTP.send("PUT", "/data/written", "x");
+        http.send("PUT", "/data/written", "x");
         assertThat(whileFailing("/data/written").status()).isEqualTo(404);
     }
 
     @Test
     void theStockResponseCacheWorks() {
-        assertThat(IntStream.range(0, 3).mapToObj(i -> HTTP.get("/cached/all").body()))
+        assertThat(IntStream.range(0, 3).mapToObj(i -> http.get("/cached/all").body()))
                 .containsOnly("fresh");
-        assertThat(UPSTREAM.received("/cached/all")).hasSize(1);
+        assertThat(upstream.received("/cached/all")).hasSize(1);
     }
 }
