@@ -10,6 +10,7 @@ import dev.sluice.app.fixture.Config;
 import dev.sluice.app.fixture.Crowd;
 import dev.sluice.app.fixture.GatewayProcess;
 import dev.sluice.app.fixture.Http.Response;
+import dev.sluice.app.fixture.Jwts;
 import dev.sluice.app.fixture.ScriptedUpstream;
 import dev.sluice.app.fixture.Upstream;
 import dev.sluice.app.fixture.Upstream.Received;
@@ -21,6 +22,7 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -66,6 +68,8 @@ class QueueDeliveryIT {
         return new Config(UPSTREAM.url())
                 .set("spring.data.redis.url", REDIS.url())
                 .set("sluice.queue.secret", "a-secret-of-enough-length-for-the-queue")
+                .set("sluice.user.jwt.secret", Jwts.SECRET)
+                .route("users", HOLDING.replace("route", "user"))
                 .route("held", HOLDING)
                 .route("keyed", rateLimit(BY_KEY + "1/2s"))
                 .route("crowded", rateLimit(BY_KEY + "1/s"))
@@ -243,6 +247,20 @@ class QueueDeliveryIT {
         assertThat(only("/keyed/twice").headers().getAll("X-A")).containsExactly("1", "2");
         String address = answer.replaceFirst("(?is).*location: (\\S+).*", "$1");
         await().until(() -> NODE.http().get(address).body().contains("\"location\":\"/orders/7\""));
+    }
+
+    @Test
+    void aRenewedTokenFindsItsRequestAgainButTheSameSubjectOfAnotherOrganisationDoesNot() {
+        BinaryOperator<String> address = (organisation, tokenId) -> {
+            String[] token =
+                    Jwts.bearer(Jwts.claims("1").claim("org", organisation).jwtID(tokenId), Jwts.SECRET);
+            return post("/users/1", "order", token[0], token[1], "Idempotency-Key", "one")
+                    .header("Location");
+        };
+        assertThat(address.apply("a", "first"))
+                .isEqualTo(address.apply("a", "renewed"))
+                .isNotEqualTo(address.apply("b", "first"));
+        NODE.admin().send("DELETE", "/actuator/queues/routes/users", "");
     }
 
     @Test

@@ -31,6 +31,7 @@ final class QueueConnector {
     private final Supplier<QueueConnection> dial;
     private final Executor dialThread;
     private final EventLoop loop;
+    private volatile boolean closed;
     private @Nullable QueueConnection connection;
     private @Nullable CompletableFuture<QueueConnection> dialling;
     private @Nullable Throwable failure;
@@ -45,6 +46,9 @@ final class QueueConnector {
 
     /** Safe on any thread. The call runs on the loop, and must do no harm if it runs twice. */
     <T> CompletableFuture<T> call(Function<QueueConnection, CompletableFuture<T>> call) {
+        if (closed) {
+            return CompletableFuture.failedFuture(new RedisException("the node is stopping"));
+        }
         if (!room.tryAcquire()) {
             return CompletableFuture.failedFuture(new RedisException(MAX_CALLS + " calls are waiting for Redis"));
         }
@@ -53,6 +57,11 @@ final class QueueConnector {
         long deadlineNanos = System.nanoTime() + RETRY_FOR_NANOS;
         loop.execute(() -> attempt(call, result, deadlineNanos));
         return result;
+    }
+
+    /** Later calls leave the loop alone, since it ends only once it has been quiet for a while. */
+    void close() {
+        closed = true;
     }
 
     /** Safe on any thread. Calls under way are made again, on a new connection. */

@@ -95,7 +95,9 @@ public final class RedisQueue {
     /** Fails with the reason why no request can be stored at present, if there is one. Ask it every second or so. */
     public CompletableFuture<?> checkAccepting() {
         return writes.call(connection -> checkServer(connection)
-                        .thenCompose(safe -> unreplicated.review(connection))
+                        .thenCompose(safe -> options.durable()
+                                ? unreplicated.review(connection)
+                                : CompletableFuture.completedFuture(null))
                         .thenRun(unreplicated::requireRoom))
                 .thenRun(() -> {
                     if (foreign) {
@@ -168,6 +170,8 @@ public final class RedisQueue {
     }
 
     void close() {
+        writes.close();
+        deliveries.close();
         blockingThread.shutdownNow();
     }
 

@@ -48,11 +48,11 @@ final class UnreplicatedRequests {
         bytes += request.bytes() + OVERHEAD_BYTES;
     }
 
-    /** Stores again what another primary may lack, and forgets what has been replicated or delivered. */
-    CompletableFuture<?> review(QueueConnection connection) {
-        if (kept.isEmpty()) {
-            return CompletableFuture.completedFuture(true);
-        }
+    /**
+     * Stores again what another primary may lack, and forgets what has been replicated or delivered. It fails if the
+     * connection's writes cannot be made safe.
+     */
+    CompletableFuture<Void> review(QueueConnection connection) {
         List<Request> all = List.copyOf(kept.keySet());
         return allOf(all.stream()
                         .filter(request -> kept.get(request) != connection)

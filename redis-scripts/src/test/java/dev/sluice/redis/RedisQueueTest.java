@@ -71,6 +71,9 @@ class RedisQueueTest {
         List<CompletableFuture<Acceptance>> waiting = List.of(add(node, "b"), add(node, "b"));
         assertThat(waiting.get(0)).failsWithin(Duration.ofMillis(600)).withThrowableOfType(TimeoutException.class);
         assertThat(waiting.get(1)).isNotDone();
+        assertThat(node.checkAccepting())
+                .failsWithin(Duration.ofMillis(300))
+                .withThrowableOfType(TimeoutException.class);
         replicas.get(1).thaw();
         assertThat(waiting).extracting(CompletableFuture::join).containsExactly(Acceptance.ADDED, Acceptance.REPEATED);
     }

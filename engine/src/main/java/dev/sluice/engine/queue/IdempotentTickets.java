@@ -12,11 +12,17 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** Lets an Idempotency-Key find the first request's ticket again, but only for the same caller and the same request. */
 final class IdempotentTickets {
+    /** The subject is in the limit's key. */
+    private static final Set<String> RENEWED_CLAIMS = Set.of("sub", "exp", "iat", "nbf", "jti");
+
     private final QueueCipher cipher;
 
     IdempotentTickets(QueueCipher cipher) {
@@ -35,9 +41,11 @@ final class IdempotentTickets {
         List<String> keyParts = check.limit().key().names();
         boolean hasKey = check.key().missing() == null;
         boolean hasUser = hasKey && keyParts.contains("user");
-        // A user stays the same when their token is renewed, and the limit's key already holds its own headers.
+        Map<String, Object> claims =
+                hasUser ? requireNonNullElse(request.resolved().claims(), Map.of()) : Map.of();
+        // A verified token is known by its claims, so that it may be renewed. The limit's key holds its own headers.
         List<String> others = HarmlessHeaders.others(request).stream()
-                .filter(line -> !(hasUser && line.startsWith("authorization:")))
+                .filter(line -> claims.isEmpty() || !line.startsWith("authorization:"))
                 .filter(line -> !keyParts.contains("header:" + line.substring(0, line.indexOf(':'))))
                 .toList();
         String credentials = hasUser ? null : firstCredentials(request);
@@ -52,6 +60,11 @@ final class IdempotentTickets {
         others.stream()
                 .filter(line -> !line.equals("authorization:" + credentials) && !line.equals("cookie:" + credentials))
                 .forEach(parts::add);
+        new TreeMap<>(claims).forEach((name, value) -> {
+            if (!RENEWED_CLAIMS.contains(name)) {
+                parts.add(name + "=" + value);
+            }
+        });
         return Optional.of(cipher.ticketFor(parts));
     }
 
