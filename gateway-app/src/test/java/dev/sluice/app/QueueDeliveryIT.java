@@ -71,6 +71,11 @@ class QueueDeliveryIT {
                 .set("sluice.user.jwt.secret", Jwts.SECRET)
                 .route("users", HOLDING.replace("route", "user"))
                 .route("held", HOLDING)
+                .route(
+                        "filtered",
+                        "RemoveResponseHeader=Location",
+                        rateLimit(BY_KEY + "1/2s"),
+                        "RemoveJsonAttributesResponseBody=secret")
                 .route("keyed", rateLimit(BY_KEY + "1/2s"))
                 .route("crowded", rateLimit(BY_KEY + "1/s"))
                 .route("pair", rateLimit("key: 'header:A+header:B', rate: 1/3s, burst: 1, on-limit: {enqueue: true}"))
@@ -261,6 +266,20 @@ class QueueDeliveryIT {
                 .isEqualTo(address.apply("a", "renewed"))
                 .isNotEqualTo(address.apply("b", "first"));
         NODE.admin().send("DELETE", "/actuator/queues/routes/users", "");
+    }
+
+    @Test
+    void theOutcomeShowsNothingThatAFilterRemovesFromAResponse() {
+        JsonNode outcome = outcome(queued(
+                "/filtered/1",
+                "Do-Body",
+                "{\"id\":1,\"secret\":2}",
+                "Do-Header",
+                "Content-Type: application/json",
+                "Do-Header",
+                "Location: /inner"));
+        assertThat(outcome.path("body").asString()).isEqualTo("{\"id\":1}");
+        assertThat(outcome.has("location")).isFalse();
     }
 
     @Test

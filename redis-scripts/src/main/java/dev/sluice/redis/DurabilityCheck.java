@@ -120,7 +120,8 @@ final class DurabilityCheck {
     /** Redis appends all that it has held back at once, so any growth of the file covers the write. */
     private CompletableFuture<Boolean> isAppended(
             QueueConnection connection, PrimaryInfo first, PrimaryInfo current, int rechecks) {
-        boolean appended = current.unappendedBytes() == 0 || current.appendedBytes() != first.appendedBytes();
+        boolean appended = !current.isStartingFile()
+                && (current.unappendedBytes() == 0 || current.appendedBytes() != first.appendedBytes());
         if (appended || !current.appendsToFile() || rechecks == 0) {
             return CompletableFuture.completedFuture(appended && current.appendsToFile());
         }

@@ -39,6 +39,11 @@ record PrimaryInfo(Map<String, String> fields) {
         return number("aof_enabled") == 1 && !text("aof_last_write_status").equals("err");
     }
 
+    /** Once the file has been turned on, nothing in it can be loaded until its first rewrite has ended. */
+    boolean isStartingFile() {
+        return number("aof_base_size") == 0 && number("aof_rewrite_in_progress") + number("aof_rewrite_scheduled") > 0;
+    }
+
     long appendedBytes() {
         return number("aof_current_size");
     }

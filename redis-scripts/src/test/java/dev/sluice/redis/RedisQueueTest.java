@@ -90,6 +90,15 @@ class RedisQueueTest {
     }
 
     @Test
+    void aRequestWaitsUntilTheFirstAppendOnlyFileIsComplete() {
+        RedisProcess redis = closing(RedisProcess.redis("rdb-key-save-delay 1500000"));
+        redis.cli("set slow 1");
+        redis.cli("config set appendonly yes");
+        assertThat(add(node(Stores.server(redis.url()), "one"), "a").join()).isEqualTo(Acceptance.ADDED);
+        assertThat(redis.info("aof_rewrite_in_progress")).isEqualTo("0");
+    }
+
+    @Test
     void aReplicaThatIsPromotedAfterAnAbsenceIsGivenWhatItMissed() {
         SentinelGroup group = closing(new SentinelGroup());
         group.primary().cli("config set appendonly yes");

@@ -23,7 +23,7 @@ import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.route.Route;
 
 /**
- * A route as deliveries take it. Limits and breakers apply wherever they stand. Every other filter is a step that must
+ * A route as deliveries take it. Limits, breakers and filters of the response apply wherever they stand. Every other filter is a step that must
  * change a request exactly once: either before it was stored or now.
  */
 final class DeliveryRoute {
@@ -33,6 +33,9 @@ final class DeliveryRoute {
     });
 
     private static final Pattern CHANGES_PATH = Pattern.compile("StripPrefix|PrefixPath|RewritePath|SetPath");
+
+    /** The outcome must show no more than a forwarded request's response would. */
+    private static final Pattern CHANGES_RESPONSE = Pattern.compile("\\w*Response\\w*|SetStatus");
 
     private final List<ConfiguredFilter> filters;
     private final List<ConfiguredFilter> steps;
@@ -115,7 +118,8 @@ final class DeliveryRoute {
 
     private static boolean isStep(ConfiguredFilter filter) {
         GatewayFilter own = ConfiguredRoutes.unwrapped(filter);
-        return !(own instanceof LimitFilter
+        return !(CHANGES_RESPONSE.matcher(filter.name()).matches()
+                || own instanceof LimitFilter
                 || own instanceof BreakerFilter
                 || own instanceof RespondGatewayFilterFactory.Responder);
     }
