@@ -59,3 +59,5 @@ logging.level:
   reactor.netty.http.server.HttpServerOperations: error
   # It would log each upload that a client breaks off.
   reactor.netty.channel.FluxReceive: error
+  # It would log each TLS handshake that a client gives up.
+  io.netty.handler.ssl.ApplicationProtocolNegotiationHandler: error

@@ -1,6 +1,7 @@
 package dev.sluice.app;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.sluice.app.fixture.Config;
 import dev.sluice.app.fixture.GatewayProcess;
@@ -62,6 +63,15 @@ class HeldBodiesIT {
         }
 
         assertThat(HTTP.download("/cached/slow", "Do-Size", BYTES).join()).isEqualTo(whole);
+    }
+
+    @Test
+    void aBodyInTinyChunksIsChargedForEach() {
+        await().until(() -> GATEWAY.metric("sluice_budget_used_bytes") == 0);
+        Socket client = HTTP.open(
+                "POST /held HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n" + "1\r\nx\r\n".repeat(20_000));
+        clients.add(client);
+        await().until(() -> GATEWAY.metric("sluice_budget_used_bytes") >= 20_000 * 100);
     }
 
     @Test

@@ -11,15 +11,20 @@ import dev.sluice.redis.fixture.Certificate;
 import dev.sluice.redis.fixture.Processes;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Function;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 import reactor.netty.ByteBufFlux;
+import reactor.netty.http.Http11SslContextSpec;
 import reactor.netty.http.Http2SslContextSpec;
 import reactor.netty.http.HttpProtocol;
 import reactor.netty.http.client.HttpClient;
@@ -88,6 +93,19 @@ class HttpClientSettingsIT {
                     .containsExactly("HTTP/2.0", "ab", "trailers", "https");
             assertThat(call.apply("/plain")).isEqualTo("200 0");
             assertThat(call.apply("/wrong-name")).isEqualTo("502 null");
+
+            // The client's bounds hold also where TLS settles on HTTP/1.1.
+            IntFunction<Integer> withFields = count -> HttpClient.newConnection()
+                    .secure(tls ->
+                            tls.sslContext((SslProvider.GenericSslContextSpec<?>) Http11SslContextSpec.forClient()
+                                    .configure(builder -> builder.trustManager(
+                                            PEM.certificate().toFile()))))
+                    .headers(headers -> IntStream.range(0, count).forEach(i -> headers.add("a", "b")))
+                    .get()
+                    .uri("https://localhost:" + gateway.port() + "/plain")
+                    .response((response, body) -> Mono.just(response.status().code()))
+                    .blockFirst(Duration.ofSeconds(20));
+            assertThat(List.of(withFields.apply(190), withFields.apply(201))).containsExactly(200, 431);
         }
     }
 

@@ -22,6 +22,9 @@ final class BodyLimits {
     /** The buffers, and the text or object that is made of them. */
     private static final int COPIES = 3;
 
+    /** The objects around each part, which are most of what a tiny chunk takes. */
+    private static final int PART_BYTES = 256;
+
     private BodyLimits() {}
 
     /** 413 for a request body over this size. */
@@ -68,7 +71,7 @@ final class BodyLimits {
             MemoryBudget.Reservation memory = context.reserveNecessary();
             return whileAllowed(
                     body,
-                    bytes -> memory.tryGrow(COPIES * bytes),
+                    bytes -> memory.tryGrow(COPIES * bytes + PART_BYTES),
                     HttpResponseStatus.SERVICE_UNAVAILABLE,
                     "The gateway has no memory for this body just now.");
         });

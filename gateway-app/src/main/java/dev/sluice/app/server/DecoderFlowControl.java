@@ -8,6 +8,7 @@ import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelDuplexHandler;
 import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelPromise;
 import io.netty.handler.codec.DecoderResult;
 import io.netty.handler.codec.http.DefaultFullHttpRequest;
@@ -24,6 +25,7 @@ import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.handler.codec.http.TooLongHttpHeaderException;
+import io.netty.handler.ssl.ApplicationProtocolNegotiationHandler;
 import io.netty.util.ReferenceCountUtil;
 import java.util.ArrayDeque;
 import java.util.Queue;
@@ -70,9 +72,19 @@ final class DecoderFlowControl extends ChannelDuplexHandler {
     /** Does nothing on a connection that has agreed on HTTP/2. */
     static void addTo(Channel channel, ClientConnection connection, int maxFields) {
         ChannelHandlerContext codec = channel.pipeline().context(HttpServerCodec.class);
+        ChannelHandlerContext negotiation = channel.pipeline().context(ApplicationProtocolNegotiationHandler.class);
         if (codec != null) {
             DecoderFlowControl control = new DecoderFlowControl(codec, connection, maxFields);
             channel.pipeline().addBefore(codec.name(), null, control).addAfter(codec.name(), null, control.decoded);
+        } else if (negotiation != null) {
+            // TLS has yet to say which protocol it is. It has by the time that the first bytes come.
+            channel.pipeline().addBefore(negotiation.name(), null, new ChannelInboundHandlerAdapter() {
+                @Override
+                public void channelRead(ChannelHandlerContext context, Object bytes) {
+                    addTo(channel, connection, maxFields);
+                    context.fireChannelRead(bytes).pipeline().remove(this);
+                }
+            });
         }
     }
 
