@@ -100,6 +100,13 @@ class ClientBoundsIT {
     }
 
     @Test
+    void aBodyIsServedOnHttp1ThoughItsRequestOffersHttp2() {
+        String offer = "Connection: close, Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AAMAAABk\r\n";
+        assertThat(Http.readAll(HTTP.open("POST /open" + HEAD + offer + "Content-Length: 2\r\n\r\nab")))
+                .startsWith("HTTP/1.1 200");
+    }
+
+    @Test
     void hundredsOfPipelinedRequestsAreAnsweredInOrder() {
         List<String> names =
                 IntStream.range(0, 300).mapToObj(i -> "<" + i + ">").toList();

@@ -61,6 +61,7 @@ class HeldBodiesIT {
             clients.add(HTTP.open("GET /cached/slow HTTP/1.1\r\nHost: x\r\nDo-Size: " + BYTES + "\r\n\r\n"));
             SocketServer.readHead(clients.get(i));
         }
+        assertThat(GATEWAY.metric("sluice_budget_used_bytes")).isGreaterThan(5_000_000);
 
         assertThat(HTTP.download("/cached/slow", "Do-Size", BYTES).join()).isEqualTo(whole);
     }

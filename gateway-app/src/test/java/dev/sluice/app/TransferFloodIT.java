@@ -62,6 +62,11 @@ class TransferFloodIT {
                 write(socket, start + "a:b\r\n".repeat(9000));
                 readHead(socket);
             }
+            case "tiny" ->
+                write(
+                        socket,
+                        start + "Content-Type: application/json\r\nTransfer-Encoding: chunked\r\n\r\n"
+                                + "1\r\n \r\n".repeat(300_000));
             case "small" -> write(socket, start + "Content-Length: 100000\r\n\r\n" + "x".repeat(100_000));
             default -> {
                 write(socket, start.equals(SWITCH) ? start : "");
@@ -77,6 +82,7 @@ class TransferFloodIT {
     private static final GatewayProcess GATEWAY = GatewayProcess.shipped(
                     new Config(PEER.url())
                             .route("plain")
+                            .route("rewritten", "RemoveJsonAttributesResponseBody=secret")
                             .route("retried", RETRY)
                             .route("fallback", Config.breaker("fallback: {forward: '" + UPSTREAM.url() + "'}"))
                             .route("throttled", "BandwidthLimit=1MB/s,route")
@@ -124,6 +130,13 @@ class TransferFloodIT {
             return UPSTREAM.received("/other/again").size() == before + 2;
         });
         assertThat(UPSTREAM.last().digest()).isEqualTo(Payload.digest(MEGABYTE));
+    }
+
+    @Test
+    void aHeldBodyThatIsGivenUpFreesEachPartOnce() {
+        assertThat(HTTP.burst(8, "/rewritten/tiny")).allMatch(response -> response.status() >= 400);
+        assertThat(HTTP.download("/other", "Do-Size", "" + MEGABYTE).join()).isEqualTo(Payload.digest(MEGABYTE));
+        assertThat(GATEWAY.log()).doesNotContain("IllegalReferenceCount");
     }
 
     @ParameterizedTest

@@ -25,6 +25,8 @@ final class CachingResponse extends ServerHttpResponseDecorator {
     /** A growing array takes up to twice its content, and the finished body is one more copy. */
     private static final int COPIES = 3;
 
+    private static final int SMALL_BYTES = 16 * 1024;
+
     private final RequestContext context;
     private @Nullable CacheFilter owner;
     private @Nullable ByteBuffer hit;
@@ -66,7 +68,9 @@ final class CachingResponse extends ServerHttpResponseDecorator {
             return Mono.empty();
         }
         getHeaders().setContentLength(hit.remaining());
-        return super.writeWith(Mono.just(bufferFactory().wrap(hit.duplicate())));
+        DataBuffer body = bufferFactory().wrap(hit.duplicate());
+        // Given one value, the server ends the request, and so frees its memory, before the bytes have left.
+        return super.writeWith(hit.remaining() <= SMALL_BYTES ? Mono.just(body) : Flux.just(body));
     }
 
     @Override

@@ -66,26 +66,49 @@ final class BodyLimits {
                 .build();
     }
 
+    /** For what writes a body that it has held. Given one value, the server would end the request before it has left. */
+    static ServerWebExchange endAfterLastByte(ServerWebExchange exchange) {
+        return exchange.mutate()
+                .response(new ServerHttpResponseDecorator(exchange.getResponse()) {
+                    @Override
+                    public Mono<Void> writeWith(Publisher<? extends DataBuffer> body) {
+                        return super.writeWith(Flux.from(body));
+                    }
+                })
+                .build();
+    }
+
     private static Flux<DataBuffer> reserved(Flux<DataBuffer> body, RequestContext context) {
         return Flux.defer(() -> {
             MemoryBudget.Reservation memory = context.reserveNecessary();
             return whileAllowed(
-                    body,
-                    bytes -> memory.tryGrow(COPIES * bytes + PART_BYTES),
-                    HttpResponseStatus.SERVICE_UNAVAILABLE,
-                    "The gateway has no memory for this body just now.");
+                            body,
+                            bytes -> memory.tryGrow(COPIES * bytes + PART_BYTES),
+                            HttpResponseStatus.SERVICE_UNAVAILABLE,
+                            "The gateway has no memory for this body just now.")
+                    .map(BodyLimits::copied);
         });
     }
 
     private static Flux<DataBuffer> whileAllowed(
             Flux<DataBuffer> body, LongPredicate allows, HttpResponseStatus status, String reason) {
-        return body.handle((part, sink) -> {
-            if (allows.test(part.readableByteCount())) {
-                sink.next(part);
-            } else {
+        return body.map(part -> {
+            if (!allows.test(part.readableByteCount())) {
                 DataBufferUtils.release(part);
-                sink.error(new Rejection(status, reason));
+                throw new Rejection(status, reason);
             }
+            return part;
         });
+    }
+
+    /**
+     * Parts are slices that share a read's buffer and its count of references. Spring's codecs may release one twice when
+     * they give up on a body, which would free that buffer under its other users.
+     */
+    private static DataBuffer copied(DataBuffer part) {
+        byte[] bytes = new byte[part.readableByteCount()];
+        part.read(bytes);
+        DataBufferUtils.release(part);
+        return part.factory().wrap(bytes);
     }
 }

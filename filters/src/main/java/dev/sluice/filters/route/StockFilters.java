@@ -69,8 +69,9 @@ public final class StockFilters {
                 (exchange, chain) -> stock.filter(BodyLimits.holdRequest(exchange, maxHeldBytes), chain);
             case "ModifyResponseBody", "RemoveJsonAttributesResponseBody" ->
                 new OrderedGatewayFilter(
-                        (exchange, chain) ->
-                                stock.filter(exchange, inner -> chain.filter(BodyLimits.holdResponse(inner))),
+                        (exchange, chain) -> stock.filter(
+                                BodyLimits.endAfterLastByte(exchange),
+                                inner -> chain.filter(BodyLimits.holdResponse(inner))),
                         ((Ordered) stock).getOrder());
             // With its own order, it would call the upstream before any limit.
             case "JsonToGrpc" -> ConfiguredRoutes.unwrapped(stock);

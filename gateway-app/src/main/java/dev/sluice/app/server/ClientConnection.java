@@ -30,9 +30,13 @@ final class ClientConnection extends ChannelDuplexHandler implements ConnectionL
     /** To close a request under way costs its client more than to close an idle connection. */
     private static final int REQUEST_PATIENCE = 4;
 
+    /** The engine, and a record before and after it is decrypted. */
+    private static final int TLS_BYTES = 16 * 1024;
+
     private final Channel channel;
     private final ConnectionLimit limit;
     private final @Nullable ClientConnection parent;
+
     private final long headersNanos;
     private final long idleNanos;
     private final long stallNanos;
@@ -44,6 +48,7 @@ final class ClientConnection extends ChannelDuplexHandler implements ConnectionL
     private long lastUnsentBytes;
     private int headBytes;
     private int mostUnreadBytes;
+    private int tlsBytes;
     private boolean readingHeaders = true;
     private boolean multiplexed;
     private @Nullable Future<?> timer;
@@ -53,6 +58,7 @@ final class ClientConnection extends ChannelDuplexHandler implements ConnectionL
         this.channel = channel;
         this.limit = limit;
         this.parent = parent;
+
         this.headersNanos = settings.headers().toNanos();
         this.idleNanos = settings.idle().toNanos();
         this.stallNanos = settings.stalledBody().toNanos();
@@ -112,6 +118,11 @@ final class ClientConnection extends ChannelDuplexHandler implements ConnectionL
         }
     }
 
+    void holdTls() {
+        tlsBytes = TLS_BYTES;
+        limit.admit(this);
+    }
+
     /** Notes how much of its body waits on a stream. The most that has waited counts. */
     void holdUnread(int bytes) {
         if (bytes > mostUnreadBytes && channel.isOpen()) {
@@ -121,8 +132,8 @@ final class ClientConnection extends ChannelDuplexHandler implements ConnectionL
     }
 
     @Override
-    public int headBytes() {
-        return headBytes + mostUnreadBytes;
+    public int heldBytes() {
+        return headBytes + mostUnreadBytes + tlsBytes;
     }
 
     @Override

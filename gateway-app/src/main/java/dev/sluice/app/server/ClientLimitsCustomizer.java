@@ -7,6 +7,7 @@ import dev.sluice.filters.config.ConnectionSettings;
 import io.netty.channel.Channel;
 import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.handler.codec.http2.Http2StreamChannel;
+import io.netty.handler.ssl.SslHandler;
 import io.netty.util.AttributeKey;
 import org.springframework.boot.reactor.netty.NettyServerCustomizer;
 import reactor.netty.ConnectionObserver;
@@ -58,7 +59,11 @@ final class ClientLimitsCustomizer implements NettyServerCustomizer {
             stream.pipeline().addFirst(new StreamHeaderLimit(counted, settings.maxHeaders()));
             UnreadStreamData.addTo(stream, counted);
         } else {
-            DecoderFlowControl.addTo(channel, requireNonNull(ClientConnection.of(channel)), settings.maxHeaders());
+            ClientConnection connection = requireNonNull(ClientConnection.of(channel));
+            DecoderFlowControl.addTo(channel, connection, settings.maxHeaders());
+            if (channel.pipeline().get(SslHandler.class) != null) {
+                connection.holdTls();
+            }
         }
     }
 }

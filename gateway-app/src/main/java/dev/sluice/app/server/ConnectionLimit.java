@@ -35,8 +35,8 @@ final class ConnectionLimit implements MeterBinder {
     private static final long RANKING_PAUSE_NANOS = MILLISECONDS.toNanos(100);
 
     interface Member {
-        /** The heap that its largest head has taken, with any body that waits on an HTTP/2 stream. */
-        int headBytes();
+        /** What it has held at most: its largest head, a body that waited on an HTTP/2 stream, and TLS. */
+        int heldBytes();
 
         /** How long it has waited for its client, or a negative number if it is being served. Any thread may ask. */
         long waitedNanos();
@@ -141,11 +141,11 @@ final class ConnectionLimit implements MeterBinder {
     }
 
     private static int sizeOf(Member member) {
-        return CONNECTION_BYTES + Math.max(0, member.headBytes() - USUAL_HEAD_BYTES);
+        return CONNECTION_BYTES + Math.max(0, member.heldBytes() - USUAL_HEAD_BYTES);
     }
 
     private boolean makeRoomFor(Member member) {
-        long room = member.headBytes() > LARGE_HEAD_BYTES ? maxBytes / 4 * 3 : maxBytes;
+        long room = member.heldBytes() > LARGE_HEAD_BYTES ? maxBytes / 4 * 3 : maxBytes;
         while (sizes.size() > maxConnections || bytes > room) {
             Waiting longest = takeLongestWaiting(member);
             if (longest == null) {

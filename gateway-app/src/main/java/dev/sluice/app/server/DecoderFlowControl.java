@@ -293,7 +293,13 @@ final class DecoderFlowControl extends ChannelDuplexHandler {
             unanswered++;
             parts = 0;
             inBody = true;
-            framing.expectBody(HttpUtil.getContentLength(request, 0L), HttpUtil.isTransferEncodingChunked(request));
+            long length = HttpUtil.getContentLength(request, 0L);
+            boolean chunked = HttpUtil.isTransferEncodingChunked(request);
+            framing.expectBody(length, chunked);
+            if ((length > 0 || chunked) && request.headers().contains(HttpHeaderNames.UPGRADE, "h2c", true)) {
+                // To take up the offer, the server would have to hold the whole body. It answers 413 instead.
+                request.headers().remove(HttpHeaderNames.UPGRADE);
+            }
         }
     }
 }

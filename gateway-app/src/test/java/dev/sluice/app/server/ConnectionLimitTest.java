@@ -14,7 +14,7 @@ class ConnectionLimitTest {
 
     private void connectWithHeadOf(String name, int connections) {
         FakeConnection client = connect(name, SERVED);
-        client.headBytes = connections * ConnectionLimit.CONNECTION_BYTES;
+        client.heldBytes = connections * ConnectionLimit.CONNECTION_BYTES;
         limit.admit(client);
     }
 

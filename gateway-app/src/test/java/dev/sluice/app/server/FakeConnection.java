@@ -7,18 +7,18 @@ final class FakeConnection implements ConnectionLimit.Member {
     private final String name;
     private final List<String> closed;
     long waitedNanos;
-    int headBytes;
+    int heldBytes;
 
-    FakeConnection(String name, long waitedNanos, int headBytes, List<String> closed) {
+    FakeConnection(String name, long waitedNanos, int heldBytes, List<String> closed) {
         this.name = name;
         this.waitedNanos = waitedNanos;
-        this.headBytes = headBytes;
+        this.heldBytes = heldBytes;
         this.closed = closed;
     }
 
     @Override
-    public int headBytes() {
-        return headBytes;
+    public int heldBytes() {
+        return heldBytes;
     }
 
     @Override
