@@ -72,6 +72,8 @@ final class FloodRig implements AutoCloseable {
                 .set("sluice.queue.secret", "the floods' secret")
                 .set("sluice.access-log", "stdout")
                 .set("logging.file.name", nodeLog)
+                // The loop route leaves the node with idle connections to itself.
+                .stock("httpclient.pool", "{max-idle-time: 5s, eviction-interval: 1s}")
                 .routeTo("other", other.url(), "RateLimit=1000/s,header:X-Key", "CircuitBreaker")
                 .route("plain")
                 .route("forward", breaker("fallback: {forward: '" + url + "'}"))

@@ -1,6 +1,7 @@
 package dev.sluice.app.server;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
 
 import com.sun.management.UnixOperatingSystemMXBean;
 import io.micrometer.core.instrument.FunctionCounter;
@@ -28,6 +29,8 @@ final class ConnectionLimit implements MeterBinder {
 
     /** A larger head cannot have the last quarter of the room, so that few requests cannot shut out all others. */
     private static final int LARGE_HEAD_BYTES = 32 * 1024;
+    /** Nor does it take the place of a connection whose request may just be on its way. */
+    private static final long LARGE_DISPLACES_AFTER_NANOS = SECONDS.toNanos(2);
     /** For the admin port, Redis, logs and the JVM's own files. */
     private static final int OTHER_DESCRIPTORS = 400;
 
@@ -145,10 +148,11 @@ final class ConnectionLimit implements MeterBinder {
     }
 
     private boolean makeRoomFor(Member member) {
-        long room = member.heldBytes() > LARGE_HEAD_BYTES ? maxBytes / 4 * 3 : maxBytes;
+        boolean large = member.heldBytes() > LARGE_HEAD_BYTES;
+        long room = large ? maxBytes / 4 * 3 : maxBytes;
         while (sizes.size() > maxConnections || bytes > room) {
             Waiting longest = takeLongestWaiting(member);
-            if (longest == null) {
+            if (longest == null || (large && longest.nanos() < LARGE_DISPLACES_AFTER_NANOS)) {
                 remove(member);
                 return false;
             }

@@ -50,7 +50,9 @@ class ConnectionLimitTest {
     @Test
     void largeHeadsLeaveRoomForUsualOnes() {
         connectWithHeadOf("large", 10);
+        FakeConnection fresh = connect("fresh", 1);
         connectWithHeadOf("also large", 5);
+        limit.remove(fresh);
         connectWithHeadOf("usual", 2);
         connectWithHeadOf("also usual", 2);
         assertThat(closed).containsExactly("also large");
