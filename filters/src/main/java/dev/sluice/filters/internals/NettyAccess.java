@@ -2,6 +2,7 @@ package dev.sluice.filters.internals;
 
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.CLIENT_RESPONSE_CONN_ATTR;
 
+import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
 import io.netty.handler.codec.http.HttpHeaders;
@@ -13,6 +14,7 @@ import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
+import reactor.core.publisher.Mono;
 import reactor.netty.Connection;
 import reactor.netty.channel.ChannelOperations;
 import reactor.netty.http.server.HttpServerInfos;
@@ -37,6 +39,17 @@ public final class NettyAccess {
     /** Null for a delivery from the queue, which has no client. */
     public static @Nullable HttpServerResponse server(ServerHttpResponse response) {
         return below(response) instanceof HttpServerResponse server ? server : null;
+    }
+
+    /** Completes when what has been written has left. The server would take 128 parts of a body at once. */
+    public static Mono<Void> whenSent(ServerHttpResponse response) {
+        HttpServerResponse server = server(response);
+        if (server == null) {
+            return Mono.empty();
+        }
+        Channel client = channel(server);
+        return Mono.create(sink -> client.eventLoop()
+                .execute(() -> client.writeAndFlush(Unpooled.EMPTY_BUFFER).addListener(sent -> sink.success())));
     }
 
     /** The client's channel. Reactor Netty's request and response are one object, which is also the connection. */

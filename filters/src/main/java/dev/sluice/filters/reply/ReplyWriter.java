@@ -8,6 +8,7 @@ import dev.sluice.engine.reply.Reply;
 import dev.sluice.engine.reply.ReplyChoice;
 import dev.sluice.engine.reply.Response;
 import dev.sluice.engine.reply.StaleCopy;
+import dev.sluice.filters.internals.NettyAccess;
 import dev.sluice.filters.internals.StockRetries;
 import dev.sluice.filters.request.ExchangeView;
 import dev.sluice.filters.upstream.Resender;
@@ -92,7 +93,11 @@ public final class ReplyWriter {
         List<byte[]> parts = copy.parts();
         return parts.size() <= 1
                 ? to.writeWith(Mono.just(to.bufferFactory().wrap(parts.isEmpty() ? new byte[0] : parts.get(0))))
-                : to.writeAndFlushWith(
-                        Flux.fromIterable(parts).map(part -> Flux.just(part).map(to.bufferFactory()::wrap)));
+                : to.writeWith(Flux.range(0, parts.size())
+                        .concatMap(
+                                i -> (i == 0 ? Mono.empty() : NettyAccess.whenSent(to))
+                                        .then(Mono.fromSupplier(
+                                                () -> to.bufferFactory().wrap(parts.get(i)))),
+                                0));
     }
 }

@@ -8,6 +8,7 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
+import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.handler.codec.DecoderException;
 import io.netty.handler.codec.http.HttpDecoderConfig;
 import io.netty.handler.logging.LogLevel;
@@ -37,6 +38,8 @@ import reactor.netty.transport.TransportConnector;
 
 /** Opens connections to upstreams, with the proxy, TLS and wiretap that the stock client was configured with. */
 final class UpstreamDialer {
+
+    private static final long UNSENT_BYTES = 32 * 1024;
 
     private final HttpClient client;
     private final HttpClientProperties properties;
@@ -86,6 +89,10 @@ final class UpstreamDialer {
                     }
                 });
                 PausedReadGuard.addTo(channel);
+                if (channel instanceof EpollSocketChannel socket) {
+                    // The kernel would take megabytes of each upload for a slow upstream.
+                    socket.config().setTcpNotSentLowAt(UNSENT_BYTES);
+                }
                 if (through != null) {
                     channel.pipeline().addLast(through.newProxyHandler());
                 }
