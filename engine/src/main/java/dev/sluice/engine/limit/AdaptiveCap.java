@@ -1,7 +1,6 @@
 package dev.sluice.engine.limit;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import com.netflix.concurrency.limits.limit.GradientLimit;
 import dev.sluice.engine.request.Attempts;
@@ -80,7 +79,7 @@ public final class AdaptiveCap {
         if (!overloaded && requireNonNull(status) >= 400) {
             return;
         }
-        long nanos = overloaded ? Math.max(result.nanos(), gradient.getRttNoLoad(NANOSECONDS)) : result.nanos();
+        long nanos = overloaded ? Long.MAX_VALUE : result.nanos();
         gradient.onSample(0, nanos, concurrency, overloaded);
         if (refusedThisRound && ++refusingRounds % REFUSING_ROUNDS_A_PROBE == 0) {
             gradient = startingAt(range, current() / 3);
