@@ -15,7 +15,7 @@ import org.springframework.cloud.gateway.support.TimeoutException;
  */
 public final class ReadTimeout extends ChannelDuplexHandler {
     private final Duration timeout;
-    private long sinceNanos = System.nanoTime();
+    private long sinceNanos;
     private @Nullable Future<?> timer;
 
     public ReadTimeout(Duration timeout) {
@@ -24,6 +24,7 @@ public final class ReadTimeout extends ChannelDuplexHandler {
 
     @Override
     public void handlerAdded(ChannelHandlerContext context) {
+        sinceNanos = context.executor().ticker().nanoTime();
         checkAfter(timeout.toNanos(), context);
     }
 
@@ -37,13 +38,13 @@ public final class ReadTimeout extends ChannelDuplexHandler {
     /** Netty asks for more after everything that it has read, and when a pause ends. */
     @Override
     public void read(ChannelHandlerContext context) {
-        sinceNanos = System.nanoTime();
+        sinceNanos = context.executor().ticker().nanoTime();
         context.read();
     }
 
     @Override
     public void flush(ChannelHandlerContext context) {
-        sinceNanos = System.nanoTime();
+        sinceNanos = context.executor().ticker().nanoTime();
         context.flush();
     }
 
@@ -52,7 +53,8 @@ public final class ReadTimeout extends ChannelDuplexHandler {
     }
 
     private void check(ChannelHandlerContext context) {
-        long silentNanos = context.channel().config().isAutoRead() ? System.nanoTime() - sinceNanos : 0;
+        long nowNanos = context.executor().ticker().nanoTime();
+        long silentNanos = context.channel().config().isAutoRead() ? nowNanos - sinceNanos : 0;
         if (silentNanos < timeout.toNanos()) {
             checkAfter(timeout.toNanos() - silentNanos, context);
         } else {

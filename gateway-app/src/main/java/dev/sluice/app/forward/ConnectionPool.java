@@ -66,7 +66,7 @@ final class ConnectionPool {
             return;
         }
         lent++;
-        UpstreamConnection connection = idle.take(maxLent - lent);
+        UpstreamConnection connection = idle.take(maxLent - lent, loop.ticker().nanoTime());
         if (connection != null && !borrower.wantsNewConnection()) {
             borrower.lent(connection);
             return;
@@ -114,7 +114,7 @@ final class ConnectionPool {
 
     /** Closes the connections that are past use. Returns whether the pool is then empty. */
     boolean evict() {
-        return idle.evict() && lent == 0;
+        return idle.evict(loop.ticker().nanoTime()) && lent == 0;
     }
 
     private void enqueue(Borrower borrower) {

@@ -45,25 +45,24 @@ final class IdleConnections {
 
     /** Null if a new connection is needed. In that case no more than the given number of idle ones stay open. */
     @Nullable
-    UpstreamConnection take(int room) {
-        long now = System.nanoTime();
-        while (!resting.isEmpty() && resting.getFirst().hasRested(now)) {
+    UpstreamConnection take(int room, long nowNanos) {
+        while (!resting.isEmpty() && resting.getFirst().hasRested(nowNanos)) {
             ready.addFirst(resting.removeFirst());
         }
         while (!ready.isEmpty()) {
             UpstreamConnection connection = oldestFirst ? ready.removeFirst() : ready.removeLast();
-            if (closeIfUnusable(connection, now)) {
+            if (closeIfUnusable(connection, nowNanos)) {
                 continue;
             }
-            if ((!connection.bodyMayFollow() && !history.isSuspect(now)) || connection.hasRested(now)) {
+            if ((!connection.bodyMayFollow() && !history.isSuspect(nowNanos)) || connection.hasRested(nowNanos)) {
                 return connection;
             }
             resting.addLast(connection);
         }
         // So that a stream of HEAD requests to a sound upstream does not open a connection each.
-        if (resting.size() >= MAX_RESTING && history.isClean(now)) {
+        if (resting.size() >= MAX_RESTING && history.isClean(nowNanos)) {
             UpstreamConnection longestResting = resting.removeFirst();
-            return closeIfUnusable(longestResting, now) ? null : longestResting;
+            return closeIfUnusable(longestResting, nowNanos) ? null : longestResting;
         }
         while (resting.size() > Math.min(room, MAX_RESTING)) {
             resting.removeLast().reset();
@@ -72,10 +71,9 @@ final class IdleConnections {
     }
 
     /** Closes the connections that are past use. Returns whether none is left. */
-    boolean evict() {
-        long now = System.nanoTime();
-        ready.removeIf(connection -> closeIfUnusable(connection, now));
-        resting.removeIf(connection -> closeIfUnusable(connection, now));
+    boolean evict(long nowNanos) {
+        ready.removeIf(connection -> closeIfUnusable(connection, nowNanos));
+        resting.removeIf(connection -> closeIfUnusable(connection, nowNanos));
         return ready.isEmpty() && resting.isEmpty();
     }
 

@@ -11,27 +11,27 @@ final class SurplusHistory {
     private static final long MEMORY_NANOS = MINUTES.toNanos(1);
 
     private final String authority;
-    private volatile long suspectUntilNanos = System.nanoTime();
-    private volatile long needlessBodiesUntilNanos = suspectUntilNanos;
+    // On the clock that all event loops share, which starts at 0.
+    private volatile long suspectUntilNanos;
+    private volatile long needlessBodiesUntilNanos;
 
     SurplusHistory(Origin origin) {
         this.authority = origin.authority();
     }
 
-    void noteSurplus() {
-        long now = System.nanoTime();
-        if (!isSuspect(now)) {
+    void noteSurplus(long nowNanos) {
+        if (!isSuspect(nowNanos)) {
             LOG.warn(
                     "The upstream {} sent bytes after the end of a response. While it does so, each connection to it"
                             + " must be silent for a second before it is used again",
                     authority);
         }
-        suspectUntilNanos = now + MEMORY_NANOS;
+        suspectUntilNanos = nowNanos + MEMORY_NANOS;
     }
 
     /** A body after HEAD, 204 or 304 says nothing against the origin's other responses. */
-    void noteNeedlessBody() {
-        needlessBodiesUntilNanos = System.nanoTime() + MEMORY_NANOS;
+    void noteNeedlessBody(long nowNanos) {
+        needlessBodiesUntilNanos = nowNanos + MEMORY_NANOS;
     }
 
     boolean isClean(long nowNanos) {

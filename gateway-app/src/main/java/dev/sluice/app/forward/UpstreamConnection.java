@@ -21,6 +21,7 @@ import io.netty.handler.codec.http2.Http2StreamChannel;
 import io.netty.handler.codec.http2.Http2StreamChannelBootstrap;
 import io.netty.handler.codec.http2.Http2StreamFrameToHttpObjectCodec;
 import io.netty.util.concurrent.Future;
+import io.netty.util.concurrent.Ticker;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -31,10 +32,11 @@ final class UpstreamConnection {
 
     private final Channel connection;
     private final @Nullable ResponseDecoder decoder;
-    private final long openedNanos = System.nanoTime();
+    private final Ticker clock;
+    private final long openedNanos;
     private UpstreamResponseHandler handler = new UpstreamResponseHandler(this::noteSurplus);
     private @Nullable SurplusHistory history;
-    private long idleSinceNanos = openedNanos;
+    private long idleSinceNanos;
     private long promisedIdleNanos = Long.MAX_VALUE;
     private boolean idle;
     private boolean reused;
@@ -43,6 +45,8 @@ final class UpstreamConnection {
     private UpstreamConnection(Channel connection, @Nullable ResponseDecoder decoder) {
         this.connection = connection;
         this.decoder = decoder;
+        this.clock = connection.eventLoop().ticker();
+        this.openedNanos = clock.nanoTime();
     }
 
     static UpstreamConnection http1(Channel connection, HttpDecoderConfig decoding) {
@@ -122,7 +126,7 @@ final class UpstreamConnection {
     /** For a response that may begin with the surplus of the one before. */
     void noteGarbage() {
         if (reused && history != null) {
-            history.noteSurplus();
+            history.noteSurplus(clock.nanoTime());
         }
     }
 
@@ -132,7 +136,7 @@ final class UpstreamConnection {
         connection.config().setAutoRead(true);
         idle = true;
         reused = true;
-        idleSinceNanos = System.nanoTime();
+        idleSinceNanos = clock.nanoTime();
     }
 
     /** After a 101, hands the connection to a handler of plain bytes, with those that have already come. */
@@ -189,13 +193,13 @@ final class UpstreamConnection {
     /** Bytes after a long pause are no fault of that kind: some servers send a 408 before they close. */
     private void noteSurplus() {
         retired = true;
-        if (history == null || (idle && hasRested(System.nanoTime()))) {
+        if (history == null || (idle && hasRested(clock.nanoTime()))) {
             return;
         }
         if (bodyMayFollow()) {
-            history.noteNeedlessBody();
+            history.noteNeedlessBody(clock.nanoTime());
         } else {
-            history.noteSurplus();
+            history.noteSurplus(clock.nanoTime());
         }
     }
 }

@@ -37,7 +37,7 @@ import reactor.netty.transport.ProxyProvider;
 import reactor.netty.transport.TransportConnector;
 
 /** Opens connections to upstreams, with the proxy, TLS and wiretap that the stock client was configured with. */
-final class UpstreamDialer {
+class UpstreamDialer {
 
     private static final long UNSENT_BYTES = 32 * 1024;
 
