@@ -15,7 +15,9 @@ import dev.sluice.redis.fixture.Processes;
 import dev.sluice.redis.fixture.SharedRedis;
 import java.io.IOException;
 import java.net.Socket;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
@@ -111,14 +113,21 @@ class CapacityIT {
             });
             long filled = System.nanoTime();
             double threadsBefore = gateway.metric("jvm_threads_live_threads");
-            List<Crowd.Line> waiters = Stream.generate(() -> new Crowd.Line(gateway.port()))
-                    .limit(10_000)
-                    .toList();
+            List<Crowd.Line> waiters = new ArrayList<>(Stream.generate(() -> new Crowd.Line(gateway.port()))
+                    .limit(10_001)
+                    .toList());
             waiters.forEach(waiter -> waiter.send("/gate"));
-            Processes.sleep(1000);
-            assertThat(gateway.http().get("/gate").status())
-                    .as("one more than the queue holds")
-                    .isEqualTo(429);
+            try (Crowd.Line last = await().until(
+                            () -> waiters.stream()
+                                    .filter(Crowd.Line::isAnswered)
+                                    .findAny(),
+                            Optional::isPresent)
+                    .orElseThrow()) {
+                assertThat(last.readResponse())
+                        .as("one more than the queue holds")
+                        .isEqualTo(429);
+                waiters.remove(last);
+            }
             assertThat(gateway.metric("jvm_threads_live_threads")).isLessThan(threadsBefore + 5);
 
             assertThat(waiters.get(0).readResponse()).isEqualTo(200);

@@ -96,10 +96,11 @@ class DashboardIT {
         awaitText("callers", "••••cdef");
         assertThat(text("callers")).contains("203.0.113.9", "••••cdef").doesNotContain(API_KEY);
         assertThat(browser.findElements(By.tagName("img"))).isEmpty();
-        Processes.sleep(2500);
-        assertThat(Double.parseDouble(browser.findElement(By.cssSelector("#totals .refused b"))
-                        .getText()))
-                .isGreaterThan(1);
+        await().pollInSameThread()
+                .untilAsserted(
+                        () -> assertThat(Double.parseDouble(browser.findElement(By.cssSelector("#totals .refused b"))
+                                        .getText()))
+                                .isGreaterThan(1));
 
         browser.findElement(By.xpath("//option[starts-with(., 'profile')]")).click();
         browser.findElement(By.name("key")).sendKeys(MARKUP + "\n");

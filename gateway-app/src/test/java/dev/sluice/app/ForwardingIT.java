@@ -12,13 +12,16 @@ import dev.sluice.app.fixture.Http;
 import dev.sluice.app.fixture.Payload;
 import dev.sluice.app.fixture.SocketServer;
 import dev.sluice.app.fixture.Upstream;
-import dev.sluice.redis.fixture.Processes;
 import java.io.IOException;
 import java.net.Socket;
+import java.net.http.HttpResponse.BodySubscribers;
+import java.net.http.HttpTimeoutException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -39,6 +42,8 @@ class ForwardingIT {
     @AutoClose
     private static final Upstream UPSTREAM = new Upstream("upstream");
 
+    private static final Semaphore HEADS_AT_CLIENT = new Semaphore(0);
+
     @AutoClose
     private static final SocketServer ROGUE = new SocketServer(socket -> {
         switch (readHead(socket).split("[ /]")[3]) {
@@ -48,7 +53,7 @@ class ForwardingIT {
                 socket.setSoLinger(true, 0);
                 dieAfter(socket, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\npart\r\n");
             }
-            case "headers-only" -> dieAfter(socket, "HTTP/1.1 200 OK\r\nContent-Length: 99\r\nX-Lost: yes\r\n\r\n");
+            case "headers-only" -> write(socket, "HTTP/1.1 200 OK\r\nContent-Length: 99\r\nX-Lost: yes\r\n\r\n");
             case "garbage" -> write(socket, "hello there\r\n\r\n");
             case "until-close" -> write(socket, "HTTP/1.0 200 OK\r\n\r\nall of it");
             case "hints" ->
@@ -56,7 +61,11 @@ class ForwardingIT {
                         socket,
                         "HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n"
                                 + OK.replace("OK\r\n", "OK\r\nConnection: close\r\n"));
-            case "early" -> dieAfter(socket, "HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n");
+            case "early" -> {
+                write(socket, "HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n");
+                // Closing with bytes unread would reset the connection, and might lose the answer.
+                socket.getInputStream().readAllBytes();
+            }
             default -> socket.close();
         }
     });
@@ -79,7 +88,7 @@ class ForwardingIT {
 
     private static void dieAfter(Socket socket, String text) throws IOException {
         write(socket, text);
-        Processes.sleep(200);
+        HEADS_AT_CLIENT.acquireUninterruptibly();
     }
 
     private static Config config() {
@@ -215,7 +224,16 @@ class ForwardingIT {
     @ParameterizedTest
     @ValueSource(strings = {"short", "chunked", "reset"})
     void anUpstreamThatDiesMidBodyBreaksTheResponse(String way) {
-        assertThatThrownBy(() -> HTTP.get("/rogue/" + way)).hasCauseInstanceOf(IOException.class);
+        CompletableFuture<?> response =
+                Http.CLIENT.sendAsync(HTTP.request("/rogue/" + way).build(), head -> {
+                    HEADS_AT_CLIENT.release();
+                    return BodySubscribers.discarding();
+                });
+
+        assertThatThrownBy(response::join)
+                .hasCauseInstanceOf(IOException.class)
+                .cause()
+                .isNotInstanceOf(HttpTimeoutException.class);
     }
 
     @ParameterizedTest

@@ -8,7 +8,6 @@ import dev.sluice.app.fixture.Crowd;
 import dev.sluice.app.fixture.GatewayProcess;
 import dev.sluice.app.fixture.Http;
 import dev.sluice.app.fixture.Upstream;
-import dev.sluice.redis.fixture.Processes;
 import dev.sluice.redis.fixture.SharedRedis;
 import java.util.HashMap;
 import java.util.List;
@@ -61,8 +60,9 @@ class RestartIT {
 
     /** As a load balancer sees it: out when readiness turns down, in when it turns up. */
     private static GatewayProcess restart(GatewayProcess node, Set<Integer> readyPorts) {
+        int earlier = UPSTREAM.received("/plain").size();
         CompletableFuture<Http.Response> slow = node.http().getLater("/plain", "Do-Delay", "2500");
-        Processes.sleep(300);
+        await().until(() -> UPSTREAM.received("/plain").size() > earlier);
         node.process().destroy();
         await().until(() -> node.admin().get("/actuator/health/readiness").status() == 503);
         readyPorts.remove(node.port());

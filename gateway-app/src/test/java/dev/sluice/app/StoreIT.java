@@ -19,6 +19,8 @@ import dev.sluice.redis.fixture.SentinelGroup;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -78,12 +80,18 @@ class StoreIT {
                 GatewayProcess gateway =
                         GatewayProcess.shipped(config().redis(redis.url())).ready()) {
             gateway.http().burst(30, "/counted", "Key", "k");
-            CompletableFuture<Void> load = CompletableFuture.runAsync(() ->
-                    IntStream.range(0, 10).forEach(i -> gateway.http().burst(30, "/counted", "Key", "other" + i)));
-            Processes.sleep(50);
+            AtomicInteger bursts = new AtomicInteger();
+            AtomicBoolean resumed = new AtomicBoolean();
+            CompletableFuture<Void> load = CompletableFuture.runAsync(() -> {
+                while (!resumed.get()) {
+                    gateway.http().burst(30, "/counted", "Key", "other" + bursts.incrementAndGet());
+                }
+            });
+            await().until(() -> bursts.get() > 1);
             Processes.signal(gateway.process(), "STOP");
             Processes.sleep(2000);
             Processes.signal(gateway.process(), "CONT");
+            resumed.set(true);
             load.join();
             assertThat(Http.count(gateway.http().burst(30, "/counted", "Key", "k"), 200))
                     .isEqualTo(20);

@@ -36,9 +36,11 @@ import net.jqwik.api.Combinators;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
+import net.jqwik.api.Tag;
 import net.jqwik.api.lifecycle.AfterContainer;
 
 /** Runs random timelines through Lua and Java side by side. */
+@Tag("redis")
 class DifferentialTest {
     private static final long START = Instant.parse("2100-03-20T10:00:00Z").getEpochSecond() * 1_000_000;
     private static final AtomicLong NOW = new AtomicLong(START);

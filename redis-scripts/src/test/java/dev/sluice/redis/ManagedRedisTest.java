@@ -18,11 +18,13 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What managed services do differently. */
+@Tag("redis")
 class ManagedRedisTest {
     @Test
     void aNodeThatAnnouncesItsAddressMustShowACertificateForAConfiguredHost() {

@@ -21,12 +21,14 @@ import java.util.List;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Two nodes on a Redis that fails in each way that {@link Fault} lists. */
+@Tag("redis")
 class OutageTest {
     private static final Duration RECOVERY = Duration.ofSeconds(2);
 

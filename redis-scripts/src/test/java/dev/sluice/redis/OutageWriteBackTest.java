@@ -27,11 +27,13 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** What an outage admitted reaches Redis afterwards: once, and in its own window. */
+@Tag("redis")
 class OutageWriteBackTest {
     private static final long MINUTE = 60_000_000;
     private static final Quota MONTHLY = new FixedWindow(Rate.parse("1000/month"), ZoneOffset.UTC);

@@ -22,6 +22,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.TestInstance;
 
 /** The store's contract, on every way to run Redis. */
+@Tag("redis")
 class RedisContractTest {
     @TestInstance(TestInstance.Lifecycle.PER_CLASS)
     abstract static class Deployment extends StoreContract {

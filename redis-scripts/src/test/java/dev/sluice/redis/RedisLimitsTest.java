@@ -23,9 +23,11 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The Java API on Redis. */
+@Tag("redis")
 class RedisLimitsTest {
     private static final SlidingWindow TWELVE = new SlidingWindow(Rate.parse("12/h"), 60);
 
@@ -37,20 +39,25 @@ class RedisLimitsTest {
 
     @Test
     void aProcessTakesAShareOnlyOfTheLimitsThatItUses() {
-        NamedLimit mail = limits.rate("mail", "user", TWELVE);
-        try (RedisStore gateway = Stores.open(Stores.server(redis.url()));
+        try (RedisStore service = Stores.openForService(Stores.server(redis.url()));
+                Limits own = Stores.limitsOn(service);
+                RedisStore gateway = Stores.open(Stores.server(redis.url()));
                 Limits other = RedisLimits.connect(redis.url())) {
-            other.rate("reports", "user", TWELVE);
+            NamedLimit mail = own.rate("mail", "user", TWELVE);
+            NamedLimit reports = other.rate("reports", "user", TWELVE);
             await().until(() -> gateway.sharers(gateways("mail").get(0).counter()) == 2
                     && gateway.sharers(gateways("reports").get(0).counter()) == 2);
             // The process hears of the gateway with its next heartbeat.
-            Processes.sleep(1200);
+            await().until(() -> service.sharers(gateways("mail").get(0).counter()) == 2);
             redis.kill();
 
             Store node = Stores.withFailover(gateway);
             assertThat(admitted(node, gateways("login"), 20)).isEqualTo(12);
             assertThat(admitted(node, gateways("mail"), 20)).isEqualTo(6);
             assertThat(IntStream.range(0, 20).filter(i -> mail.tryAcquire("u").isGranted()))
+                    .hasSize(6);
+            assertThat(IntStream.range(0, 20)
+                            .filter(i -> reports.tryAcquire("u").isGranted()))
                     .hasSize(6);
         }
     }

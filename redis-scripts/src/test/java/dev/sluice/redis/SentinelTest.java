@@ -17,9 +17,11 @@ import io.lettuce.core.api.StatefulRedisConnection;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A planned failover, after which the old primary goes on taking writes. */
+@Tag("redis")
 class SentinelTest {
     private static final byte[] KEY = new RedisKeys("sluice").of(CounterId.of("key"));
 

@@ -21,9 +21,11 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A cluster of three shards, used by the manual's ACL user. */
+@Tag("redis")
 class ShardedTest {
     @AutoClose
     private static final RedisCluster CLUSTER = new RedisCluster(0);

@@ -19,9 +19,11 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A Redis that answers, but late. The bare store fails a charge in an outage, so each answer shows that there was none. */
+@Tag("redis")
 class SlowRedisTest {
     @AutoClose
     private final RedisProcess redis = RedisProcess.redis();

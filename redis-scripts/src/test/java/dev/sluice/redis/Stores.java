@@ -1,5 +1,6 @@
 package dev.sluice.redis;
 
+import dev.sluice.core.api.Limits;
 import dev.sluice.core.memory.MemoryStore;
 import dev.sluice.core.quota.Quota;
 import dev.sluice.core.quota.Rate;
@@ -65,6 +66,17 @@ final class Stores {
 
     static RedisStore unstarted(RedisSettings settings, RedisClock clock) {
         return new RedisStore(settings, LOOPS.next(), clock, false);
+    }
+
+    /** As the Java API opens it. */
+    static RedisStore openForService(RedisSettings settings) {
+        RedisStore store = RedisStore.forService(settings, LOOPS.next());
+        store.start();
+        return store;
+    }
+
+    static Limits limitsOn(RedisStore service) {
+        return new Limits(withFailover(service), LOOPS.next(), () -> {});
     }
 
     /** The store with its outage policies, as a node uses it. */

@@ -8,16 +8,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.sluice.core.store.Store;
-import dev.sluice.redis.fixture.Processes;
 import dev.sluice.redis.fixture.RedisCluster;
+import dev.sluice.redis.fixture.RedisProcess;
 import dev.sluice.redis.fixture.SentinelGroup;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Failovers and moving slots, with real processes. */
+@Tag("redis")
 class TopologyTest {
     private static final int KEYS = 600;
 
@@ -44,8 +46,7 @@ class TopologyTest {
             } while (!resharding.isDone());
             resharding.join();
 
-            cluster.primaries().forEach(shard -> shard.cli("wait 1 1000"));
-            Processes.sleep(200);
+            cluster.primaries().forEach(RedisProcess::awaitReplica);
             cluster.primaries().get(1).kill();
             cluster.awaitHealthy();
             await().atMost(Duration.ofSeconds(2)).ignoreExceptions().until(() -> everyShardAnswers(store));
@@ -58,8 +59,7 @@ class TopologyTest {
         try (SentinelGroup group = new SentinelGroup();
                 RedisStore store = Stores.open(Stores.sentinel(group))) {
             admitted(store, charge("key", perHour(10)), 4);
-            await().until(() -> group.replica().cli("dbsize").equals("2"));
-            Processes.sleep(200);
+            group.primary().awaitReplica();
             group.primary().kill();
             await().until(() -> !store.isAvailable());
             group.awaitFailover();
