@@ -56,7 +56,7 @@ public final class RedisStore implements Store, AutoCloseable {
         this(settings, loop, new RedisClock(null), false);
     }
 
-    /** As the constructor, for a process that takes a share only of the limits that it {@connections #register}s. */
+    /** As the constructor, for a process that takes a share only of the limits that it {@link #register}s. */
     public static RedisStore forService(RedisSettings settings, EventLoop loop) {
         return new RedisStore(settings, loop, new RedisClock(null), true);
     }
