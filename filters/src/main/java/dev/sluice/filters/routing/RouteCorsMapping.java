@@ -42,15 +42,9 @@ public final class RouteCorsMapping extends RoutePredicateHandlerMapping {
     /** A preflight goes to the route of the request that it asks about, if that has rules to answer it. */
     @Override
     protected Mono<Route> lookupRoute(ServerWebExchange exchange) {
-        HttpMethod intended = CorsUtils.isPreFlightRequest(exchange.getRequest())
-                ? exchange.getRequest().getHeaders().getAccessControlRequestMethod()
-                : null;
-        if (intended == null) {
-            return super.lookupRoute(exchange);
-        }
-        return super.lookupRoute(exchange.mutate()
-                        .request(request -> request.method(intended))
-                        .build())
+        ServerWebExchange intended = RouteCors.asIntended(exchange);
+if (intended.equals(exchange)) { return super.lookupRoute(exchange); }
+return super.lookupRoute(intended)
                 .filter(route -> RouteCors.of(route) != null)
                 .switchIfEmpty(Mono.defer(() -> super.lookupRoute(exchange)));
     }

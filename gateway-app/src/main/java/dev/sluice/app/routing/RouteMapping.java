@@ -77,7 +77,7 @@ public final class RouteMapping extends RoutePredicateHandlerMapping {
     protected Mono<?> getHandlerInternal(ServerWebExchange exchange) {
         // The admin port's context inherits this mapping.
         return exchange.getApplicationContext() == getApplicationContext()
-                ? current.table().find(ExchangeView.of(asIntended(exchange))).map(route -> choose(route, exchange))
+                ? current.table().find(ExchangeView.of(RouteCors.asIntended(exchange))).map(route -> choose(route, exchange))
                 : Mono.empty();
     }
 
@@ -113,15 +113,7 @@ public final class RouteMapping extends RoutePredicateHandlerMapping {
         return hasGlobalCors || current.table().hasCors();
     }
 
-    /** A preflight is routed as the request that it asks about, so that it matches a route with Method=GET. */
-    private static ServerWebExchange asIntended(ServerWebExchange exchange) {
-        HttpMethod intended = CorsUtils.isPreFlightRequest(exchange.getRequest())
-                ? exchange.getRequest().getHeaders().getAccessControlRequestMethod()
-                : null;
-        return intended == null
-                ? exchange
-                : exchange.mutate().request(request -> request.method(intended)).build();
-    }
+    
 
     private @Nullable CorsConfiguration corsFor(ServerWebExchange exchange) {
         CorsConfiguration own = RouteCors.of(exchange.getRequiredAttribute(GATEWAY_ROUTE_ATTR));
