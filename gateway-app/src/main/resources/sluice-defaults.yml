@@ -6,6 +6,8 @@ spring:
   main.banner-mode: "off"
   jmx.enabled: false
   web.resources.add-mappings: false
+  # Requests have ended by then. Frequent health checks would never leave the event loops the usual 2 s of quiet.
+  reactor.netty.shutdown-quiet-period: 50ms
   cloud:
     # With Eureka's own 30 s, the stock 35 s would keep a departed instance for over a minute.
     loadbalancer.cache.ttl: 5s
