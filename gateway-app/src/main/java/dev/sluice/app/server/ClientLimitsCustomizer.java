@@ -5,6 +5,9 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.filters.config.ConnectionSettings;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.RecvByteBufAllocator;
+import io.netty.channel.ServerChannelRecvByteBufAllocator;
 import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.handler.codec.http2.Http2StreamChannel;
 import io.netty.handler.ssl.SslHandler;
@@ -24,6 +27,8 @@ final class ClientLimitsCustomizer implements NettyServerCustomizer {
     private static final long AMPLE_UNSENT_BYTES = 512 * 1024;
     private static final long UNSENT_BYTES = 16 * 1024;
 
+    private static final int ACCEPTS_IN_A_ROUND = 64;
+
     private final ConnectionSettings settings;
     private final ConnectionLimit adminLimit =
             new ConnectionLimit(ADMIN_CONNECTIONS, 2L * ADMIN_CONNECTIONS * ConnectionLimit.CONNECTION_BYTES);
@@ -34,7 +39,13 @@ final class ClientLimitsCustomizer implements NettyServerCustomizer {
 
     @Override
     public HttpServer apply(HttpServer server) {
-        return server.doOnChannelInit((observer, channel, peer) -> boundConnection(channel))
+        // On epoll, Netty would accept one connection in each round of its loop. While the loop is busy, a new caller
+        // would then wait for seconds behind a burst.
+        RecvByteBufAllocator accepts = new ServerChannelRecvByteBufAllocator()
+                .respectMaybeMoreData(false)
+                .maxMessagesPerRead(ACCEPTS_IN_A_ROUND);
+        return server.option(ChannelOption.RECVBUF_ALLOCATOR, accepts)
+                .doOnChannelInit((observer, channel, peer) -> boundConnection(channel))
                 .childObserve((connection, state) -> {
                     // Under TLS, the protocol's handlers are not in place before this.
                     if (state == ConnectionObserver.State.CONNECTED) {
