@@ -1,13 +1,13 @@
 package dev.sluice.filters.route;
 
-import org.springframework.http.HttpMethod;
-import org.springframework.web.cors.reactive.CorsUtils;
-import org.springframework.web.server.ServerWebExchange;
 import dev.sluice.filters.config.Args;
 import dev.sluice.filters.config.ValueParsers;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.route.Route;
+import org.springframework.http.HttpMethod;
 import org.springframework.web.cors.CorsConfiguration;
+import org.springframework.web.cors.reactive.CorsUtils;
+import org.springframework.web.server.ServerWebExchange;
 
 /** The CORS rules in a route's {@code metadata.cors}. */
 public final class RouteCors {
@@ -37,9 +37,13 @@ public final class RouteCors {
         return cors;
     }
 
-/** A preflight is routed as the request that it asks about, so that it matches a route with Method=GET. */
-public static ServerWebExchange asIntended(ServerWebExchange exchange) {
-HttpMethod intended = CorsUtils.isPreFlightRequest(exchange.getRequest()) ? exchange.getRequest().getHeaders().getAccessControlRequestMethod() : null;
-return intended == null ? exchange : exchange.mutate().request(request -> request.method(intended)).build();
-}
+    /** A preflight is routed as the request that it asks about, so that it matches a route with Method=GET. */
+    public static ServerWebExchange asIntended(ServerWebExchange exchange) {
+        HttpMethod intended = CorsUtils.isPreFlightRequest(exchange.getRequest())
+                ? exchange.getRequest().getHeaders().getAccessControlRequestMethod()
+                : null;
+        return intended == null
+                ? exchange
+                : exchange.mutate().request(request -> request.method(intended)).build();
+    }
 }

@@ -10,9 +10,7 @@ import org.springframework.cloud.gateway.handler.RoutePredicateHandlerMapping;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.core.env.Environment;
-import org.springframework.http.HttpMethod;
 import org.springframework.web.cors.CorsConfiguration;
-import org.springframework.web.cors.reactive.CorsUtils;
 import org.springframework.web.cors.reactive.UrlBasedCorsConfigurationSource;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
@@ -43,8 +41,10 @@ public final class RouteCorsMapping extends RoutePredicateHandlerMapping {
     @Override
     protected Mono<Route> lookupRoute(ServerWebExchange exchange) {
         ServerWebExchange intended = RouteCors.asIntended(exchange);
-if (intended.equals(exchange)) { return super.lookupRoute(exchange); }
-return super.lookupRoute(intended)
+        if (intended.equals(exchange)) {
+            return super.lookupRoute(exchange);
+        }
+        return super.lookupRoute(intended)
                 .filter(route -> RouteCors.of(route) != null)
                 .switchIfEmpty(Mono.defer(() -> super.lookupRoute(exchange)));
     }

@@ -36,6 +36,7 @@ final class ConnectionPool {
     private final SurplusHistory history;
     private final int maxLent;
     private final IdleConnections idle;
+    private final DialQueue dials;
     private final Map<Borrower, Future<?>> waiting = new LinkedHashMap<>();
     private final Map<Borrower, Future<?>> dialling = new HashMap<>();
     private int lent;
@@ -53,6 +54,7 @@ final class ConnectionPool {
         this.history = history;
         this.maxLent = isFixed(origin, settings) ? settings.getMaxConnections() : Integer.MAX_VALUE;
         this.idle = new IdleConnections(settings, history);
+        this.dials = new DialQueue(loop);
     }
 
     /** WebSockets stay outside a fixed pool, since a few would fill it for hours. */
@@ -126,7 +128,7 @@ final class ConnectionPool {
     }
 
     private void dial(Borrower borrower) {
-        Future<UpstreamConnection> dialled = dialer.dial(origin, borrower.connectTimeoutMillis(), loop);
+        Future<UpstreamConnection> dialled = dialer.dial(origin, borrower.connectTimeoutMillis(), dials);
         dialling.put(borrower, dialled);
         dialled.addListener(done -> {
             dialling.remove(borrower);

@@ -8,7 +8,7 @@ import io.netty.util.UncheckedBooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How much is read from a socket at once: as much as comes, up to what {@link DirectMemory} and {@link ReadTurns} allow. Once the peer has
+ * How much is read from a socket at once: as much as comes, up to what {@link DirectMemory} allows. Once the peer has
  * closed, Netty on epoll reads all that the kernel holds, paused or not, so a gate is asked before each read.
  */
 final class ReadSizeAllocator extends AdaptiveRecvByteBufAllocator {
@@ -53,8 +53,6 @@ final class ReadSizeAllocator extends AdaptiveRecvByteBufAllocator {
         private @Nullable ChannelConfig channel;
         private Read read = Read.ALLOWED;
         private boolean firstOfRow;
-        private boolean hasTurn;
-        private int bytesLeftInTurn;
 
         Capped(ExtendedHandle adaptive) {
             super(adaptive);
@@ -65,7 +63,6 @@ final class ReadSizeAllocator extends AdaptiveRecvByteBufAllocator {
         public void reset(ChannelConfig config) {
             channel = config;
             firstOfRow = true;
-            hasTurn = false;
             super.reset(config);
         }
 
@@ -77,19 +74,8 @@ final class ReadSizeAllocator extends AdaptiveRecvByteBufAllocator {
                 return allocator.ioBuffer(0, 0);
             }
             int guess = guess();
-            if (guess <= DirectMemory.SMALLEST_BUFFER_BYTES) {
-                return allocator.ioBuffer(guess);
-            }
-            if (!hasTurn) {
-                hasTurn = true;
-                bytesLeftInTurn = ReadTurns.take();
-            }
-            int bytes = Math.min(
-                    guess,
-                    Math.min(
-                            DirectMemory.bufferBytes(), Math.max(bytesLeftInTurn, DirectMemory.SMALLEST_BUFFER_BYTES)));
-            bytesLeftInTurn -= bytes;
-            return allocator.ioBuffer(bytes);
+            return allocator.ioBuffer(
+                    guess <= DirectMemory.SMALLEST_BUFFER_BYTES ? guess : Math.min(guess, DirectMemory.bufferBytes()));
         }
 
         @Override
@@ -104,7 +90,7 @@ final class ReadSizeAllocator extends AdaptiveRecvByteBufAllocator {
 
         @Override
         public boolean continueReading(UncheckedBooleanSupplier moreMayCome) {
-            return (!hasTurn || bytesLeftInTurn > 0) && adaptive.continueReading(moreMayCome);
+            return adaptive.continueReading(moreMayCome);
         }
     }
 }

@@ -1,7 +1,5 @@
 package dev.sluice.app.forward;
 
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
-
 import dev.sluice.filters.upstream.DiscardedParts;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
@@ -17,12 +15,11 @@ import reactor.core.publisher.FluxSink;
 
 /** A response's body, between the upstream and the client. It reads only while the client can take more. */
 final class ResponseBodyReader {
-    /** Decompressed pieces that go out before other connections have their turn. */
-    private static final int PIECES_IN_A_ROW = 64;
 
     private final EventLoop loop;
     private final Consumer<Throwable> endCall;
     private final PartQueue parts = new PartQueue();
+    private final TransferPacer pacer;
     private @Nullable Channel source;
     private @Nullable Decompression decompression;
     private @Nullable FluxSink<ByteBuf> reader;
@@ -60,6 +57,7 @@ final class ResponseBodyReader {
     ResponseBodyReader(EventLoop loop, Consumer<Throwable> endCall) {
         this.loop = loop;
         this.endCall = endCall;
+        this.pacer = new TransferPacer(loop, this::drain);
     }
 
     /** The channel to pause and resume; null once the body has all been read from it. */
@@ -96,6 +94,7 @@ final class ResponseBodyReader {
 
     void discard() {
         discarded = true;
+        pacer.reset();
         source = null;
         parts.release();
         if (decompression != null) {
@@ -137,22 +136,24 @@ final class ResponseBodyReader {
     }
 
     private void passOn(FluxSink<ByteBuf> sink) {
-        for (int count = 1; !awaitingOutlet && sink.requestedFromDownstream() > 0; count++) {
+        while (!isWaiting() && sink.requestedFromDownstream() > 0) {
             ByteBuf part = next();
             if (part == null) {
                 return;
             }
             int bytes = part.readableBytes();
+            pacer.count(bytes);
             sink.next(part);
             // The server asks for 128 parts at a time, which for a slow client would be megabytes held here.
             if (!outlet.hasRoomAfter(bytes)) {
                 awaitingOutlet = true;
                 outlet.whenRoom(() -> loop.execute(this::goOn));
-            } else if (decompression != null && count == PIECES_IN_A_ROW) {
-                awaitingOutlet = true;
-                loop.schedule(this::goOn, 0, NANOSECONDS);
             }
         }
+    }
+
+    private boolean isWaiting() {
+        return awaitingOutlet || pacer.isWaiting();
     }
 
     private void goOn() {
@@ -181,7 +182,7 @@ final class ResponseBodyReader {
     /** Until the reader comes it reads a little ahead, so that a small body can be written whole. */
     private void pauseOrResume(Channel channel) {
         boolean paused = reader != null
-                ? awaitingOutlet || holdsMore()
+                ? isWaiting() || holdsMore()
                 : parts.bytes() >= DirectMemory.SMALLEST_BUFFER_BYTES
                         && parts.bytes() >= Math.min(DirectMemory.USUAL_BUFFER_BYTES, DirectMemory.bufferBytes());
         if (paused && !DirectMemory.mayHold(parts.bytes())) {

@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
 final class TunnelEnd extends ChannelInboundHandlerAdapter {
     private final Channel channel;
     private final Duration stallTimeout;
+    private final TransferPacer pacer;
     private TunnelEnd other = this;
     private @Nullable ChannelHandlerContext context;
     private @Nullable Future<?> stallDeadline;
@@ -27,6 +28,7 @@ final class TunnelEnd extends ChannelInboundHandlerAdapter {
     TunnelEnd(Channel channel, Duration stallTimeout) {
         this.channel = channel;
         this.stallTimeout = stallTimeout;
+        this.pacer = new TransferPacer(channel.eventLoop(), this::resumeOther);
     }
 
     static void join(TunnelEnd one, TunnelEnd another) {
@@ -53,13 +55,14 @@ final class TunnelEnd extends ChannelInboundHandlerAdapter {
     public void channelWritabilityChanged(ChannelHandlerContext own) {
         if (channel.isWritable() && stallDeadline != null && other.channel.isActive()) {
             stopDeadline();
-            other.channel.config().setAutoRead(true);
+            resumeOther();
         }
     }
 
     @Override
     public void channelInactive(ChannelHandlerContext own) {
         stopDeadline();
+        pacer.reset();
         other.closeWhenWritten();
         own.fireChannelInactive();
     }
@@ -69,7 +72,17 @@ final class TunnelEnd extends ChannelInboundHandlerAdapter {
         own.close();
     }
 
+    private void resumeOther() {
+        if (channel.isWritable() && !pacer.isWaiting()) {
+            other.channel.config().setAutoRead(true);
+        }
+    }
+
     private void write(ByteBuf bytes) {
+        pacer.count(bytes.readableBytes());
+        if (pacer.isWaiting()) {
+            other.channel.config().setAutoRead(false);
+        }
         DirectMemory.fitWriteBuffer(channel);
         outlet().write(bytes);
         if (!channel.isWritable()) {

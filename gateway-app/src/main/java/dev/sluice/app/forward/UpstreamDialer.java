@@ -60,13 +60,11 @@ class UpstreamDialer {
     }
 
     /** Cancelling the result closes the connection. */
-    Future<UpstreamConnection> dial(Origin origin, int timeoutMillis, EventLoop loop) {
-        Promise<UpstreamConnection> dialled = loop.newPromise();
-        // Not while the loop works through a batch of epoll events. Netty finds their channels by file descriptor, so a
-        // socket opened now could get the number of one that has just closed, and with it that one's event.
-        loop.execute(() -> {
+    Future<UpstreamConnection> dial(Origin origin, int timeoutMillis, DialQueue queue) {
+        Promise<UpstreamConnection> dialled = queue.loop().newPromise();
+        queue.add(() -> {
             try {
-                connect(origin, timeoutMillis, loop, dialled);
+                connect(origin, timeoutMillis, queue.loop(), dialled);
             } catch (RuntimeException e) {
                 dialled.tryFailure(e);
             }

@@ -18,7 +18,6 @@ import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.env.Environment;
-import org.springframework.http.HttpMethod;
 import org.springframework.web.cors.CorsConfiguration;
 import org.springframework.web.cors.reactive.CorsUtils;
 import org.springframework.web.cors.reactive.UrlBasedCorsConfigurationSource;
@@ -77,7 +76,9 @@ public final class RouteMapping extends RoutePredicateHandlerMapping {
     protected Mono<?> getHandlerInternal(ServerWebExchange exchange) {
         // The admin port's context inherits this mapping.
         return exchange.getApplicationContext() == getApplicationContext()
-                ? current.table().find(ExchangeView.of(RouteCors.asIntended(exchange))).map(route -> choose(route, exchange))
+                ? current.table()
+                        .find(ExchangeView.of(RouteCors.asIntended(exchange)))
+                        .map(route -> choose(route, exchange))
                 : Mono.empty();
     }
 
@@ -112,8 +113,6 @@ public final class RouteMapping extends RoutePredicateHandlerMapping {
     private boolean anyCors() {
         return hasGlobalCors || current.table().hasCors();
     }
-
-    
 
     private @Nullable CorsConfiguration corsFor(ServerWebExchange exchange) {
         CorsConfiguration own = RouteCors.of(exchange.getRequiredAttribute(GATEWAY_ROUTE_ATTR));

@@ -1,8 +1,8 @@
 package dev.sluice.app.server;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.sluice.app.forward.TransferPacer;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
@@ -41,20 +41,17 @@ final class DecoderFlowControl extends ChannelDuplexHandler {
     private static final int EAGER_PARTS = 4;
     /** Shorter heads cannot hold enough segments or cookies to matter. */
     private static final int LONG_HEAD_BYTES = 256;
-    /** After so many small pieces, the event loop's other connections get a turn. */
-    private static final int SMALL_PIECES_IN_A_TURN = 64;
-
-    private static final int SMALL_PIECE_BYTES = 1024;
 
     private final ChannelHandlerContext codec;
     private final ClientConnection connection;
     private final RequestFraming framing;
     private final Queue<ByteBuf> held = new ArrayDeque<>(1);
     private final Decoded decoded = new Decoded();
+    private final TransferPacer pacer;
     private @Nullable ChannelHandlerContext own;
     private int unanswered;
     private int parts;
-    private int smallPieces;
+
     private boolean inBody;
     private boolean readWanted;
     private boolean readDeferred;
@@ -67,6 +64,7 @@ final class DecoderFlowControl extends ChannelDuplexHandler {
         this.codec = codec;
         this.connection = connection;
         this.framing = new RequestFraming(maxFields);
+        this.pacer = new TransferPacer(codec.channel().eventLoop(), this::feedAgain);
     }
 
     /** Does nothing on a connection that has agreed on HTTP/2. */
@@ -101,7 +99,9 @@ final class DecoderFlowControl extends ChannelDuplexHandler {
             leave();
             context.fireChannelRead(message);
         } else {
-            smallPieces = held.isEmpty() ? 0 : smallPieces;
+            if (held.isEmpty() && !inBody) {
+                pacer.reset();
+            }
             held.add((ByteBuf) message);
             feed(context);
         }
@@ -138,10 +138,10 @@ final class DecoderFlowControl extends ChannelDuplexHandler {
     private void feed(ChannelHandlerContext context) {
         feeding = true;
         unpause(context);
-        while (!held.isEmpty() && !failed && isReady(context.channel()) && !turnIsOver()) {
+        while (!held.isEmpty() && !failed && isReady(context.channel()) && !pacer.isWaiting()) {
             ByteBuf bytes = held.element();
             int length = framing.nextPiece(bytes);
-            smallPieces += length < SMALL_PIECE_BYTES ? 1 : 0;
+            pacer.count(length);
             connection.holdHead(HeadSize.of(framing.textBytes(), framing.lines()));
             if (framing.hasTooManyFields()) {
                 refuse();
@@ -165,13 +165,6 @@ final class DecoderFlowControl extends ChannelDuplexHandler {
             paused = true;
             context.channel().config().setAutoRead(false);
         }
-        if (turnIsOver()) {
-            feedSoon();
-        }
-    }
-
-    private boolean turnIsOver() {
-        return smallPieces >= SMALL_PIECES_IN_A_TURN;
     }
 
     private boolean isReady(Channel channel) {
@@ -183,21 +176,14 @@ final class DecoderFlowControl extends ChannelDuplexHandler {
 
     /** Not at once, since whoever asks is in the middle of handling the last message. */
     private void feedSoon() {
-        ChannelHandlerContext context = requireNonNull(own);
-        if (feedScheduled) {
-            return;
-        }
-        feedScheduled = true;
-        if (turnIsOver()) {
-            // The loop runs a plain task before it looks at any socket again, but not a scheduled one.
-            context.executor().schedule(() -> feedAgain(context, 0), 0, NANOSECONDS);
-        } else {
-            context.executor().execute(() -> feedAgain(context, smallPieces));
+        if (!feedScheduled && !pacer.isWaiting()) {
+            feedScheduled = true;
+            codec.executor().execute(this::feedAgain);
         }
     }
 
-    private void feedAgain(ChannelHandlerContext context, int piecesSoFar) {
-        smallPieces = piecesSoFar;
+    private void feedAgain() {
+        ChannelHandlerContext context = requireNonNull(own);
         feedScheduled = false;
         if (codec.isRemoved()) {
             leave();
@@ -232,6 +218,7 @@ final class DecoderFlowControl extends ChannelDuplexHandler {
     }
 
     private void discard() {
+        pacer.reset();
         held.forEach(ByteBuf::release);
         held.clear();
     }
@@ -264,7 +251,13 @@ final class DecoderFlowControl extends ChannelDuplexHandler {
                 inBody = false;
                 framing.expectHead();
             }
-            context.fireChannelRead(message);
+            // A head for which there is no room has just closed its connection.
+            if (message instanceof HttpRequest && !context.channel().isActive()) {
+                failed = true;
+                ReferenceCountUtil.release(message);
+            } else {
+                context.fireChannelRead(message);
+            }
         }
 
         @Override

@@ -45,9 +45,9 @@ final class FakeOrigin implements AutoCloseable {
     private final ConnectionPools pools = new ConnectionPools(
             new UpstreamDialer(HttpClient.newConnection(), properties, false) {
                 @Override
-                Future<UpstreamConnection> dial(Origin origin, int timeoutMillis, EventLoop on) {
-                    Promise<UpstreamConnection> dialled = on.newPromise();
-                    on.execute(() -> onDial.accept(dialled));
+                Future<UpstreamConnection> dial(Origin origin, int timeoutMillis, DialQueue queue) {
+                    Promise<UpstreamConnection> dialled = queue.loop().newPromise();
+                    queue.add(() -> onDial.accept(dialled));
                     return dialled;
                 }
             },
