@@ -26,7 +26,7 @@ final class ResponseHeadMemory {
         this.budget = budget;
     }
 
-    /** Covers a head as far as it has arrived. Returns false if there is no room. */
+    /** Covers a head as far as it has arrived. If there is no room, empties it and returns false. */
     boolean tryHold(HttpHeaders headers) {
         long bytes = 0;
         for (Iterator<Map.Entry<CharSequence, CharSequence>> all = headers.iteratorCharSequence(); all.hasNext(); ) {
@@ -41,6 +41,11 @@ final class ResponseHeadMemory {
         reservation = requireNonNullElseGet(reservation, budget);
         long more = bytes - coveredBytes;
         coveredBytes = bytes;
-        return reservation.tryGrow(more);
+        if (reservation.tryGrow(more)) {
+            return true;
+        }
+        // The decoder would keep the fields until the loop's round ends, and a round may refuse hundreds of heads.
+        headers.clear();
+        return false;
     }
 }
