@@ -37,8 +37,8 @@ final class FloodSuite {
         SoftAssertions checks = new SoftAssertions();
         try (FloodRig rig = new FloodRig(launcher)) {
             Floods.warmUp(rig);
-Cores.pin(ProcessHandle.current(), Cores.EVERYTHING_ELSE);
-Cores.pin(rig.gateway().process().toHandle(), Cores.GATEWAY);
+            Cores.pin(ProcessHandle.current(), Cores.EVERYTHING_ELSE);
+            Cores.pin(rig.gateway().process().toHandle(), Cores.GATEWAY);
             for (Floods.Kind kind : Floods.ALL) {
                 if (Rig.isPicked(kind.name())) {
                     checks.assertThatCode(() -> report(rig, kind, scale, table))
@@ -46,7 +46,10 @@ Cores.pin(rig.gateway().process().toHandle(), Cores.GATEWAY);
                             .doesNotThrowAnyException();
                 }
             }
-            checks.assertAll(); } finally { Cores.pin(ProcessHandle.current(), Cores.BOTH); }
+            checks.assertAll();
+        } finally {
+            Cores.pin(ProcessHandle.current(), Cores.BOTH);
+        }
     }
 
     private static void report(FloodRig rig, Floods.Kind kind, int scale, Table table) {
