@@ -27,6 +27,7 @@ import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.handler.codec.http.TooLongHttpHeaderException;
 import io.netty.handler.ssl.ApplicationProtocolNegotiationHandler;
 import io.netty.util.ReferenceCountUtil;
+import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import org.jspecify.annotations.Nullable;
@@ -117,6 +118,16 @@ final class DecoderFlowControl extends ChannelDuplexHandler {
             if (!feeding) {
                 feedSoon();
             }
+        }
+    }
+
+    /** The server logs a reset as an error if nobody reads the body yet. A closed connection ends the request as well. */
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+        if (inBody && cause instanceof IOException) {
+            context.close();
+        } else {
+            context.fireExceptionCaught(cause);
         }
     }
 
